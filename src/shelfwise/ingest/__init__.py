@@ -1,0 +1,1 @@
+"""Files in, checked events out: reads exports as they come, and accounts for every row."""

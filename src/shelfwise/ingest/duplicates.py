@@ -1,0 +1,84 @@
+"""Which events are new. The key is the event's id or, without one, its content and occurrence number."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from shelfwise.store.schema import STORED_EVENT_SCHEMA
+from shelfwise.store.store import Store, time_range
+
+# `price` is left out because it is inferred, and two overlapping exports may give different evidence.
+_CONTENT = [name for name in STORED_EVENT_SCHEMA if name not in ("event_id", "occurrence", "price")]
+# With the item in the key, an order number under the name of an event id loses none of its lines.
+_ID_KEY = ["event_id", "item_id"]
+_COMPARED_DECIMALS = 6  # Workbooks and CSV writers round the last digits.
+
+
+def with_occurrences(events: pl.DataFrame) -> pl.DataFrame:
+    """Number the identical rows of one file from 0, so that each is an event of its own."""
+    content = _comparable(events, [name for name in _CONTENT if name in events])
+    occurrence = pl.zeros(events.height, pl.UInt32, eager=True)
+    suspects = _maybe_repeated(content)
+    if len(suspects):
+        numbers = content[suspects].select(pl.int_range(pl.len(), dtype=pl.UInt32).over(content.columns))
+        occurrence.scatter(suspects, numbers.to_series())
+    return events.with_columns(occurrence=occurrence)
+
+
+def find_new(store: Store, files: Sequence[pl.DataFrame]) -> list[pl.Series]:
+    """For each file, one flag per event: true unless the store or an earlier row already has it."""
+    stored_columns = [file.select(name for name in STORED_EVENT_SCHEMA if name in file) for file in files]
+    events = pl.concat([STORED_EVENT_SCHEMA.to_frame(), *stored_columns], how="diagonal").with_row_index()
+    has_id = pl.col("event_id").is_not_null()
+    is_new = pl.repeat(True, events.height, eager=True)
+
+    if (with_id := events.filter(has_id)).height:
+        # A resent event may carry a later time, so ids are looked for in every segment.
+        is_new.scatter(_repeats(with_id, _ID_KEY), False)
+        is_new.scatter(_found_in(store.events().filter(has_id), with_id, _ID_KEY), False)
+    if (without_id := events.filter(~has_id)).height:
+        key = [*_CONTENT, "occurrence"]
+        if len(files) > 1:
+            is_new.scatter(_repeats(without_id, key), False)
+        first, last = time_range(without_id)
+        if any(commit.overlaps(first, last) for commit in store.commits):
+            is_new.scatter(_found_in(store.events(between=(first, last)), without_id, key), False)
+
+    flags, start = [], 0
+    for file in files:
+        flags.append(is_new.slice(start, file.height))
+        start += file.height
+    return flags
+
+
+def _rounded(names: Sequence[str]) -> list[pl.Expr]:
+    return [
+        pl.col(name).round(_COMPARED_DECIMALS) if STORED_EVENT_SCHEMA[name].is_float() else pl.col(name)
+        for name in names
+    ]
+
+
+def _comparable(events: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    return events.select(_rounded(key))
+
+
+def _maybe_repeated(keys: pl.DataFrame) -> pl.Series:
+    """The few rows worth an exact comparison. The hash only narrows the search, and is never stored."""
+    hashes = keys.hash_rows()
+    ordered = hashes.sort()
+    repeated = ordered.filter(ordered == ordered.shift())
+    return hashes.is_in(repeated.implode()).arg_true()
+
+
+def _repeats(events: pl.DataFrame, key: Sequence[str]) -> pl.Series:
+    """The indexes of the events whose key an earlier one has."""
+    keys = _comparable(events, key)
+    suspects = _maybe_repeated(keys)
+    return events["index"][suspects].filter(~keys[suspects].to_struct().is_first_distinct())
+
+
+def _found_in(stored: pl.LazyFrame, events: pl.DataFrame, key: Sequence[str]) -> pl.Series:
+    """The indexes of the events whose key is in `stored`."""
+    incoming = events.lazy().select("index", *_rounded(key))
+    found = incoming.join(stored.select(_rounded(key)), on=key, how="semi", nulls_equal=True)
+    return found.select("index").collect().to_series()

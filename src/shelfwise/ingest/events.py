@@ -1,0 +1,84 @@
+"""From a sheet to checked events."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from shelfwise.ingest.columns import MONEY_ROLES, WORKBOOK_DAY_ZERO
+from shelfwise.ingest.event_types import is_undone, read_types
+from shelfwise.ingest.fields import Fields
+from shelfwise.ingest.grades import read_values
+from shelfwise.ingest.prices import with_prices
+from shelfwise.ingest.values.text import trimmed
+from shelfwise.ingest.values.times import DAY
+from shelfwise.store.schema import STORED_EVENT_SCHEMA
+
+_OPTIONAL_IDS = ("user_id", "event_id", "order_id", "session_id", "venue_id", "request_id")
+# These are stored in full. A column with any other role is only drawn on, so it is kept as context too.
+_STORED_ROLES = (*STORED_EVENT_SCHEMA, *MONEY_ROLES, "time_of_day", "rating")
+
+
+def read_events(fields: Fields, known_totals: Collection[str]) -> pl.DataFrame:
+    """The accepted rows, with the stored columns that the sheet can fill, and its context columns."""
+    types = read_types(fields)
+    columns = {
+        "item_id": fields.require("item_id", fields.ids("item_id")),
+        "timestamp": _timestamps(fields),
+        "type": types,
+        **{role: fields.ids(role) for role in _OPTIONAL_IDS if role in fields},
+    }
+    for role in ("quantity", "row", "position"):
+        if role in fields:
+            columns[role] = fields.numbers(fields[role]).cast(STORED_EVENT_SCHEMA[role], strict=False)
+    values = read_values(fields, types)
+    if values is not None:
+        columns["value"] = values
+    is_unrated = (types == "rating") & (True if values is None else values.is_null())
+    fields.sheet.reject(is_unrated, "it is a rating with no value; see --type and --map rating=COLUMN")
+
+    events = _with_returns(with_prices(pl.DataFrame(columns), fields, known_totals), fields)
+    context = fields.others(_STORED_ROLES, reserved=STORED_EVENT_SCHEMA)
+    events = events.hstack([cells.alias(name) for name, cells in context.items()])
+    events = events.filter(fields.sheet.accepted())
+    if guests := events["user_id"].null_count() if "user_id" in events else events.height:
+        fields.sheet.notes.append(f"{guests:,} row(s) have no user, and are kept as guests.")
+    return events
+
+
+def _timestamps(fields: Fields) -> pl.Series:
+    cells = fields["timestamp"]
+    if "time_of_day" in fields:
+        day = (
+            trimmed(cells)
+            .str.replace(r"[ T]00:00:00[.0]*$", "")
+            .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
+        )
+        clock = trimmed(fields["time_of_day"]).str.strip_prefix(WORKBOOK_DAY_ZERO)
+        cells = (day + " " + clock).fill_null(day).alias(cells.name)
+    times = fields.require("timestamp", fields.times(cells))
+    if times.count() and times.is_between(0, DAY).all():
+        fields.sheet.notes.append(
+            f"{cells.name!r} is read as seconds since 1970, which puts every row on its first day. "
+            "If it counts days or weeks, turn it into dates."
+        )
+    return times
+
+
+def _with_returns(events: pl.DataFrame, fields: Fields) -> pl.DataFrame:
+    """Make sure that only what was bought and kept is stored as a purchase."""
+    is_purchase = events["type"] == "purchase"
+    is_return = is_purchase & is_undone(fields)
+    if "stated_price" in events:
+        is_return |= is_purchase & (events["stated_price"] < 0)
+    if "quantity" in events:
+        fields.sheet.reject(
+            is_purchase & (events["quantity"] == 0), "the quantity is 0, so nothing was bought"
+        )
+        is_return |= events["quantity"] < 0
+        events = events.with_columns(pl.col("quantity").abs())
+    if returns := (is_return & fields.sheet.accepted()).sum():
+        fields.sheet.notes.append(
+            f"{returns:,} row(s) are returned, refunded or cancelled, and have the type return."
+        )
+        events = events.with_columns(type=pl.when(is_return).then(pl.lit("return")).otherwise("type"))
+    return events

@@ -1,0 +1,70 @@
+"""Data that already has typed columns: Parquet files, and Polars and pandas frames."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+import polars as pl
+
+from shelfwise.ingest.formats.limits import check_columns
+from shelfwise.ingest.formats.lines import is_gzipped, read_bytes
+from shelfwise.ingest.sheet import Sheet, line_numbers
+
+
+class PandasFrame(Protocol):
+    """As much of a pandas frame as is used here, so that pandas is never imported."""
+
+    @property
+    def index(self) -> Any: ...
+
+    def reset_index(self, *, drop: bool, allow_duplicates: bool) -> Any: ...
+
+
+def read_parquet(path: Path) -> Sheet:
+    source = read_bytes(path) if is_gzipped(path) else path
+    return read_frame(str(path), pl.scan_parquet(source, glob=False, hive_partitioning=False))
+
+
+def read_frame(name: str, frame: pl.DataFrame | pl.LazyFrame | PandasFrame) -> Sheet:
+    cells = frame.lazy().collect() if isinstance(frame, pl.DataFrame | pl.LazyFrame) else _from_pandas(frame)
+    check_columns(name, cells.width)
+    return Sheet(name, pl.DataFrame([_plain(column) for column in cells]), line_numbers(cells.height))
+
+
+def _from_pandas(frame: PandasFrame) -> pl.DataFrame:
+    flat = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    columns = []
+    for name, column in flat.items():
+        try:
+            converted = pl.Series(column, nan_to_null=True)
+        except (ImportError, OverflowError, TypeError, ValueError):
+            # Python objects of mixed types, such as ids that are partly numbers.
+            converted = pl.Series(column.astype("string").fillna("").tolist(), dtype=pl.String)
+        columns.append(converted.alias(str(name)))
+    return pl.DataFrame(columns)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """Leave numbers, times, flags and lists of text as they are, and make text of the rest."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
+        return column.cast(pl.List(pl.String))
+    if dtype.is_nested():
+        as_json = column.to_frame("value").to_struct().struct.json_encode()
+        return (
+            as_json.str.strip_prefix('{"value":')
+            .str.strip_suffix("}")
+            .replace("null", None)
+            .alias(column.name)
+        )
+    if dtype == pl.Object:
+        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column], pl.String)
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if dtype == pl.Binary:
+        try:
+            return column.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            return column.bin.encode("hex")  # Raw UUIDs, for example.
+    if dtype.is_numeric() or dtype in (pl.Datetime, pl.Date, pl.Boolean):
+        return column
+    return column.cast(pl.String)

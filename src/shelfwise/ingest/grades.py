@@ -1,0 +1,73 @@
+"""An event's value: the stars of a rating, or the share of a video that was watched."""
+
+import re
+
+import polars as pl
+
+from shelfwise.core.errors import InputError
+from shelfwise.ingest.fields import Fields
+from shelfwise.ingest.names import simplified
+
+_SECONDS_IN = {"ms|millis": 0.001, "min|mins|minutes": 60.0}
+
+
+def read_values(fields: Fields, types: pl.Series) -> pl.Series | None:
+    stated = {role: fields.numbers(fields[role]) for role in ("value", "rating") if role in fields}
+    share = _watch_share(fields)
+    is_watch = types == "watch"
+    if "value" in stated and share is None:
+        _check_shares(fields, stated["value"].filter(is_watch))
+    grades = pl.DataFrame(stated | ({} if share is None else {"share": share}))
+    if not grades.width:
+        return None
+
+    def first_of(*names: str) -> pl.Expr:
+        return pl.coalesce(*(name for name in names if name in grades), pl.lit(None, pl.Float64))
+
+    return grades.select(
+        pl.when(is_watch)
+        .then(first_of("share", "value").clip(0, 1))  # A replay makes it more than whole.
+        .otherwise(first_of("rating", "value", "share"))
+    ).to_series()
+
+
+def _watch_share(fields: Fields) -> pl.Series | None:
+    if "watch_share" in fields:
+        share = fields.numbers(fields["watch_share"])
+    elif "watch_percent" in fields:
+        share = fields.numbers(fields["watch_percent"])
+        # 85%, and a spreadsheet's cell that shows 85%, are 0.85 already.
+        share = share / 100 if (share > 1).any() else share
+    elif "watched" in fields and "duration" in fields:
+        duration = _seconds(fields, "duration")
+        share = _seconds(fields, "watched") / duration.set(duration <= 0, None)
+    else:
+        if "watched" in fields:
+            fields.sheet.notes.append(
+                f"{fields.roles['watched']!r} gives no share watched without --map duration=COLUMN."
+            )
+        fields.roles.pop("watched", None)
+        fields.roles.pop("duration", None)
+        return None
+    return share.clip(0, 1)
+
+
+def _seconds(fields: Fields, role: str) -> pl.Series:
+    cells = fields[role]
+    if cells.dtype == pl.String and cells.str.contains(":", literal=True).any():
+        parts = cells.str.extract_groups(r"(?:^|\s)(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)\s*$").struct.unnest()
+        hours, minutes, seconds = parts.cast(pl.Float64, strict=False)
+        return 3600 * hours.fill_null(0) + 60 * minutes + seconds
+    name = simplified(cells.name)
+    unit = next((size for units, size in _SECONDS_IN.items() if re.search(f"^({units})|({units})$", name)), 1)
+    return fields.numbers(cells) * unit
+
+
+def _check_shares(fields: Fields, values: pl.Series) -> None:
+    if (values > 1).sum() > values.count() / 2:
+        column = fields.roles["value"]
+        raise InputError(
+            f"{fields.sheet.name}: the value of a watch is the share watched, from 0 to 1, but {column!r} "
+            f"goes up to {values.max()!s}. For percentages use --map watch_percent={column}; for seconds, "
+            f"--map watched={column} --map duration=COLUMN."
+        )

@@ -1,0 +1,197 @@
+"""One import from start to end: read and check every file, find what is new, and commit it at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from shelfwise.core.errors import InputError
+from shelfwise.ingest.columns import ColumnMap
+from shelfwise.ingest.duplicates import find_new, with_occurrences
+from shelfwise.ingest.event_types import type_vocabulary
+from shelfwise.ingest.events import read_events
+from shelfwise.ingest.fields import Fields
+from shelfwise.ingest.matching import check_match
+from shelfwise.ingest.options import ImportOptions
+from shelfwise.ingest.profiles import described_in_log, read_items, read_users, upsert
+from shelfwise.ingest.reading import Source, read_source
+from shelfwise.ingest.rejects import summarise, write_rejects
+from shelfwise.ingest.report import ImportReport
+from shelfwise.ingest.shopify import adapt_shopify
+from shelfwise.ingest.values.text import as_text
+from shelfwise.store.manifest import ImportedFile
+from shelfwise.store.schema import Table
+from shelfwise.store.store import Store
+
+
+@dataclass
+class _File:
+    """A file on its way in."""
+
+    table: Table
+    fields: Fields
+    rows: pl.DataFrame
+    rejections: pl.DataFrame
+    stored: int = 0
+
+    def account(self) -> ImportedFile:
+        sheet, rejected = self.fields.sheet, self.rejections.height
+        return ImportedFile(
+            name=sheet.name,
+            table=self.table,
+            columns=self.fields.roles,
+            read=sheet.rows_read,
+            stored=self.stored,
+            duplicate=sheet.rows_read - self.stored - rejected,
+            rejected=rejected,
+            notes=sheet.notes + summarise(self.rejections),
+        )
+
+
+def import_tables(
+    store: Store,
+    *,
+    events: Sequence[Source] = (),
+    items: Sequence[Source] = (),
+    users: Sequence[Source] = (),
+    options: ImportOptions,
+    rejects_folder: Path,
+    on_step: Callable[[str], None] = lambda step: None,
+) -> ImportReport:
+    """Add the sources to the store in one commit, or raise InputError and change nothing.
+
+    An import whose usable rows are all in the store already succeeds without a commit, so a job may retry.
+    """
+    files = _read_files(store, {"events": events, "items": items, "users": users}, options, on_step)
+    with store.writing():
+        on_step("Looking for duplicates")
+        new_events = _new_events(store, files["events"])
+        old_catalog, old_people = store.items(), store.users()
+        catalog = _merged(old_catalog, files["items"])
+        catalog_match = _catalog_match(store, catalog, files)
+        catalog = _filled_from_logs(catalog, files["events"])
+        people = _filled_from_logs(_merged(old_people, files["users"]), files["events"])
+
+        on_step("Storing")
+        every_file = [file for table in files.values() for file in table]
+        accounts = [file.account() for file in every_file]
+        rejects = write_rejects(
+            rejects_folder, [(file.fields.sheet.name, file.rejections) for file in every_file]
+        )
+        catalog_changed = not catalog.equals(old_catalog)
+        people_changed = not people.equals(old_people)
+        if new_events is not None or catalog_changed or people_changed:
+            store.commit(
+                events=new_events,
+                items=catalog if catalog_changed else None,
+                users=people if people_changed else None,
+                files=accounts,
+            )
+    return ImportReport(
+        files=accounts,
+        read=sum(file.read for file in accounts),
+        stored=sum(file.stored for file in accounts),
+        duplicate=sum(file.duplicate for file in accounts),
+        rejected=sum(file.rejected for file in accounts),
+        rejects_path=str(rejects) if rejects else None,
+        catalog_match=catalog_match,
+    )
+
+
+def _read_files(
+    store: Store,
+    sources: dict[Table, Sequence[Source]],
+    options: ImportOptions,
+    on_step: Callable[[str], None],
+) -> dict[Table, list[_File]]:
+    if not any(sources.values()):
+        raise InputError("There is nothing to import. Give --events, --items or --users.")
+    type_vocabulary(options)  # A mistyped option should fail before a large file is read.
+    column_map = ColumnMap(options.columns)
+    totals = {
+        file.columns["total"] for commit in store.commits for file in commit.files if "total" in file.columns
+    }
+
+    files: dict[Table, list[_File]] = {table: [] for table in sources}
+    for table in sources:
+        for source in sources[table]:
+            on_step(f"Reading {table}")
+            for sheet in read_source(
+                source, table, partial(column_map.header_score, table), options.encoding
+            ):
+                preset = adapt_shopify(sheet, table, column_map.chosen(sheet, table))
+                fields = Fields(sheet, column_map.recognise(sheet, table, preset), options)
+                if table == "events":
+                    rows = with_occurrences(read_events(fields, totals))
+                    totals |= {column for role, column in fields.roles.items() if role == "total"}
+                else:
+                    rows = read_items(fields) if table == "items" else read_users(fields)
+                files[table].append(_File(table, fields, rows, sheet.rejections()))
+    column_map.check_all_used()
+    for table_files in files.values():
+        _require_usable_rows(table_files)
+    return files
+
+
+def _require_usable_rows(files: list[_File]) -> None:
+    if files and not any(file.rows.height for file in files):
+        file = max(files, key=lambda file: file.rejections.height)
+        findings = summarise(file.rejections) or ["It has column names, but no rows. Export it again."]
+        heading = f"{file.fields.sheet.name} has no usable row, so nothing was imported."
+        raise InputError("\n  ".join([heading, *findings]))
+
+
+def _new_events(store: Store, files: list[_File]) -> pl.DataFrame | None:
+    parts = []
+    for file, is_new in zip(files, find_new(store, [file.rows for file in files]), strict=True):
+        file.stored = int(is_new.sum())
+        if file.stored:
+            parts.append(file.rows.filter(is_new))
+    if not parts:
+        return None
+    # Two formats may give one context column two types. Text holds both without loss.
+    dtypes = {name: dtype for part in parts for name, dtype in part.schema.items()}
+    mixed = {name for part in parts for name, dtype in part.schema.items() if dtype != dtypes[name]}
+    parts = [
+        part.with_columns(as_text(part[name]).alias(name) for name in mixed if name in part) for part in parts
+    ]
+    return pl.concat(parts, how="diagonal")
+
+
+def _merged(table: pl.DataFrame, files: list[_File]) -> pl.DataFrame:
+    for file in files:
+        table, file.stored = upsert(table, file.rows)
+    return table
+
+
+def _filled_from_logs(table: pl.DataFrame, logs: list[_File]) -> pl.DataFrame:
+    key = table.columns[0]
+    for log in logs:
+        described = described_in_log(log.fields, key)
+        if (
+            described is not None
+            and (missing := described.join(table, on=key, how="anti", maintain_order="left")).height
+        ):
+            table = pl.concat([table, missing], how="diagonal")
+    return table
+
+
+def _catalog_match(store: Store, catalog: pl.DataFrame, files: dict[Table, list[_File]]) -> float | None:
+    """Of this import's events or, if it brings only a catalog, of the store's."""
+    had_catalog = any(file.table == "items" for commit in store.commits for file in commit.files)
+    had_events = store.counts().events > 0
+    if files["events"] and (files["items"] or had_catalog):
+        event_items = pl.concat(file.rows["item_id"] for file in files["events"])
+    elif files["items"] and had_events:
+        event_items = store.events().select("item_id").collect().to_series()
+    else:
+        return None
+    return check_match(
+        event_items,
+        catalog["item_id"],
+        [file.fields for file in files["events"]],
+        [file.fields for file in files["items"]],
+        have_matched_before=had_catalog and had_events,
+    )

@@ -1,0 +1,128 @@
+"""Items and users, the tables with one row for each id: reading them, and merging in changes."""
+
+import polars as pl
+
+from shelfwise.ingest.fields import Fields
+from shelfwise.ingest.names import ITEM_ATTRIBUTES, USER_ATTRIBUTES, name_set, simplified
+from shelfwise.ingest.sheet import Sheet
+from shelfwise.ingest.values.ids import parse_ids
+from shelfwise.ingest.values.text import as_text, tidied, trimmed
+from shelfwise.store.schema import ITEM_SCHEMA, TASTE_PREFIX, USER_SCHEMA
+
+_TOTAL_WORDS = name_set("total totals grand_total")
+
+
+def read_items(fields: Fields) -> pl.DataFrame:
+    """The accepted rows, with only the columns that the sheet has."""
+    columns = {"item_id": _own_ids(fields, "item_id")}
+    columns |= {role: _item_column(fields, role) for role in ITEM_SCHEMA.names()[1:] if role in fields}
+    if "visible" in fields:
+        unlisted = ~fields.flags(fields["visible"])
+        columns["hidden"] = columns["hidden"] | unlisted if "hidden" in columns else unlisted
+    for name, cells in fields.others(fields.roles, reserved=ITEM_SCHEMA).items():
+        if name.lower().startswith(TASTE_PREFIX):
+            columns[name.lower()] = fields.numbers(cells)
+        else:
+            columns[name] = fields.labels(cells)
+    return _last_of_each(fields.sheet, pl.DataFrame(columns))
+
+
+def read_users(fields: Fields) -> pl.DataFrame:
+    columns = {"user_id": _own_ids(fields, "user_id")}
+    others = fields.others(fields.roles, reserved=USER_SCHEMA)
+    columns |= {name: fields.labels(cells) for name, cells in others.items()}
+    return _last_of_each(fields.sheet, pl.DataFrame(columns))
+
+
+def described_in_log(fields: Fields, key: str) -> pl.DataFrame | None:
+    """What an event log says of its items or of its users (`key` tells which): the first value of each."""
+    is_items = key == "item_id"
+    roles = {
+        role: fields.roles[role]
+        for role in ITEM_SCHEMA
+        if is_items and role in fields and role not in (key, "price")
+    }
+    attributes = [
+        name
+        for name in fields.sheet.cells.columns
+        if simplified(name) in (ITEM_ATTRIBUTES if is_items else USER_ATTRIBUTES)
+        and name not in fields.roles.values()
+    ]
+    if key not in fields or not (roles or attributes):
+        return None
+    names = list(dict.fromkeys([*roles.values(), *attributes]))
+    firsts = (
+        fields.sheet.cells[names]
+        .with_columns(parse_ids(fields[key])[0].alias(key))
+        .filter(fields.sheet.accepted())
+        .group_by(key, maintain_order=True)
+        .first(ignore_nulls=True)
+        .drop_nulls(key)
+    )
+    described = Fields(Sheet(fields.sheet.name, firsts, fields.sheet.lines), roles, fields.options)
+    fields.sheet.notes.append(
+        f"{'Items' if is_items else 'Users'} with no row of their own are described by "
+        f"{', '.join(map(repr, names))}."
+    )
+    return firsts.select(
+        key,
+        *(_item_column(described, role).alias(role) for role in roles),
+        *(described.labels(firsts[name]).alias(name) for name in attributes),
+    )
+
+
+def upsert(table: pl.DataFrame, rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """The table with `rows` applied to the columns that they have, and how many of them changed anything."""
+    key = table.columns[0]
+    table = pl.concat([table, rows.clear()], how="diagonal")
+    if table.is_empty():
+        return pl.concat([table, rows], how="diagonal"), rows.height
+    before = rows.select(key).join(table, on=key, how="left", maintain_order="left")
+    is_changed = ~rows[key].is_in(table[key].implode())
+    for column in rows:
+        is_changed |= column.ne_missing(before[column.name])
+    after = before.with_columns(rows).filter(is_changed)
+    return pl.concat([table.join(after, on=key, how="anti"), after]).sort(key), after.height
+
+
+def _item_column(fields: Fields, role: str) -> pl.Series:
+    cells = fields[role]
+    match role:
+        case "group_id":
+            return fields.ids(role)
+        case "title":
+            return tidied(cells)
+        case "category":
+            return fields.labels(cells)
+        case "price":
+            return fields.numbers(cells)
+        case "hidden" | "in_stock":
+            return fields.flags(cells)
+        case "published_at" | "expires_at":
+            if not cells.dtype.is_temporal():
+                cells = as_text(cells).str.replace(r"^(\d{4})$", "$1-01-01").alias(cells.name)  # A bare year.
+            return fields.times(cells)
+        case _:
+            return trimmed(cells)
+
+
+def _own_ids(fields: Fields, role: str) -> pl.Series:
+    ids = fields.require(role, fields.ids(role))
+    fields.sheet.reject(ids == fields.roles[role], "it repeats the column names")
+    if len(ids) > 1 and simplified(ids[-1] or "") in _TOTAL_WORDS:
+        fields.sheet.reject(ids == ids[-1], "it is a row of totals")
+    return ids
+
+
+def _last_of_each(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
+    """One row for each id. An exact repeat is a duplicate; a row that a later one contradicts is rejected."""
+    key = rows.columns[0]
+    accepted = rows.filter(sheet.accepted())
+    last = accepted.filter(pl.col(key).is_last_distinct())
+    if last.height < accepted.height:
+        winner = rows.select(key).join(last, on=key, how="left", maintain_order="left")
+        for column in rows:
+            sheet.reject(
+                column.ne_missing(winner[column.name]), "a later row has the same id and other values"
+            )
+    return last

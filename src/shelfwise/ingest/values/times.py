@@ -1,0 +1,88 @@
+"""Times in any usual spelling, as microseconds since 1970, UTC."""
+
+import polars as pl
+
+from shelfwise.ingest.options import ImportOptions
+from shelfwise.ingest.values.text import as_text, per_distinct, select
+from shelfwise.ingest.values.written_dates import parse_written
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+YEAR_1000 = -354_285 * DAY
+YEAR_10000 = 2_932_897 * DAY
+
+_ISO_FORMATS = ("%Y-%m-%d", *(f"%Y-%m-%d{gap}%H:%M:%S%.f{zone}" for gap in "T " for zone in ("", "%#z")))
+_COMPACT_FORMATS = {8: "%Y%m%d", 14: "%Y%m%d%H%M%S"}
+# Spreadsheets count days from 1899-12-30. These are 1970-01-01 and 2100-01-01.
+_SERIAL_DAYS = (25_569, 73_051)
+
+
+def parse_times(column: pl.Series, options: ImportOptions) -> pl.Series:
+    """Int64, null where a cell is not a time."""
+    if column.dtype in (pl.Datetime, pl.Date):
+        times = _from_datetimes(column, options.timezone)
+    elif column.dtype.is_numeric():
+        times = _from_numbers(column, options.timezone)
+    else:
+        times = _from_text(as_text(column), options)
+    return times.set(~times.is_between(YEAR_1000, YEAR_10000), None)
+
+
+def _from_datetimes(column: pl.Series, timezone: str) -> pl.Series:
+    if getattr(column.dtype, "time_zone", None) or timezone == "UTC":
+        return column.dt.epoch("us")
+
+    def placed(local: pl.Series) -> pl.Series:
+        return local.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").dt.epoch("us")
+
+    local = column.cast(pl.Datetime("us"))
+    # A time in the hour that the clocks skip comes from a clock that has not been put forward yet.
+    return placed(local).fill_null(placed(local.dt.offset_by("1h")))
+
+
+def _from_text(text: pl.Series, options: ImportOptions) -> pl.Series:
+    times = _from_numbers(text, options.timezone)
+    first = text.drop_nulls().head(1)
+    for pattern in _ISO_FORMATS:
+        if first.str.to_datetime(pattern, strict=False).count():
+            iso = _from_datetimes(
+                text.str.to_datetime(pattern, time_unit="us", strict=False), options.timezone
+            )
+            # The year 24 is how %Y reads 24-03-15, which is left to the slower reading.
+            times = times.fill_null(iso.set(iso < YEAR_1000, None))
+            break
+    if times.null_count() == text.null_count():
+        return times
+
+    def parse_rest(cells: pl.Series) -> pl.Series:
+        local, offset_seconds = parse_written(cells, options.date_order)
+        with_zone = local.dt.epoch("us") - offset_seconds * SECOND
+        without_zone = _from_datetimes(local, options.timezone)
+        return with_zone.fill_null(without_zone).fill_null(
+            _from_numbers(cells.str.strip_chars(), options.timezone)
+        )
+
+    return times.fill_null(per_distinct(text.set(times.is_not_null(), None), parse_rest))
+
+
+def _from_numbers(column: pl.Series, timezone: str) -> pl.Series:
+    real = column.cast(pl.Float64, strict=False).fill_nan(None)
+    if not real.count():
+        return real.cast(pl.Int64)
+    if real.is_between(*_SERIAL_DAYS).all():
+        # A serial number is good to a millisecond at best.
+        local = ((real - _SERIAL_DAYS[0]) * (DAY // 1000)).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        return _from_datetimes(local, timezone)
+
+    whole = real.cast(pl.Int64, strict=False)
+    if not column.dtype.is_float():
+        whole = column.cast(pl.Int64, strict=False).fill_null(whole)  # Exact, past the 53 bits of a float.
+    for digits, pattern in _COMPACT_FORMATS.items():
+        if (whole // 10 ** (digits - 4)).is_between(1900, 2100).sum() > whole.count() / 2:
+            return _from_datetimes(whole.cast(pl.String).str.to_datetime(pattern, strict=False), timezone)
+
+    # The units cannot be confused: 10**11 is the year 5138 in seconds, and 1973 in milliseconds.
+    size = pl.first().abs()
+    scale = select(real, pl.when(size < 1e11).then(SECOND).when(size < 1e14).then(1000).otherwise(1))
+    micros = whole * scale + ((real - whole) * scale).round().cast(pl.Int64, strict=False)
+    return micros.zip_with(real.abs() < 1e17, whole // 1000)

@@ -1,0 +1,45 @@
+"""The columns of what the store holds."""
+
+from typing import Literal
+
+import polars as pl
+
+from shelfwise.core.events import EVENT_SCHEMA
+
+Table = Literal["events", "items", "users"]
+
+LABELS = pl.List(pl.String())
+TASTE_PREFIX = "taste_"
+
+# Any other column of an event segment is context.
+STORED_EVENT_SCHEMA = pl.Schema(
+    {
+        **EVENT_SCHEMA,
+        "venue_id": pl.String(),
+        "request_id": pl.String(),
+        "row": pl.Int32(),
+        "position": pl.Int32(),
+        "event_id": pl.String(),
+        "stated_price": pl.Float64(),  # as the file gave it, whether for one unit or for the line
+        "occurrence": pl.UInt32(),  # how many identical rows came before this one in its file
+    }
+)
+
+# Any other column of the catalog is an attribute (LABELS) or a taste (Float64).
+ITEM_SCHEMA = pl.Schema(
+    {
+        "item_id": pl.String(),
+        "title": pl.String(),
+        "group_id": pl.String(),
+        "image_url": pl.String(),
+        "url": pl.String(),
+        "category": LABELS,
+        "price": pl.Float64(),
+        "hidden": pl.Boolean(),
+        "in_stock": pl.Boolean(),
+        "published_at": pl.Int64(),  # microseconds since 1970, UTC
+        "expires_at": pl.Int64(),
+    }
+)
+
+USER_SCHEMA = pl.Schema({"user_id": pl.String()})
