@@ -122,6 +122,8 @@ def _pair_date_with_clock(sheet: Sheet, roles: Roles) -> None:
         return
     if len(dates) == 1 and _holds_clock_times(sheet.cells[chosen]):
         roles.update(timestamp=dates[0], time_of_day=chosen)
+    elif len(dates) == 1 and _holds_small_numbers(sheet.cells[chosen]):
+        roles["timestamp"] = dates[0]  # The other is an hour, or a time spent.
     elif clock and chosen in dates and _holds_clock_times(sheet.cells[clock]):
         roles["time_of_day"] = clock
 
@@ -130,6 +132,10 @@ def _holds_clock_times(column: pl.Series) -> bool:
     sample = trimmed(column.head(_SAMPLE_ROWS)).drop_nulls()
     is_clock = sample.str.contains(f"(?i)^(?:{WORKBOOK_DAY_ZERO})?{CLOCK}$")
     return is_clock.sum() > len(sample) / 2
+
+
+def _holds_small_numbers(column: pl.Series) -> bool:
+    return trimmed(column.head(_SAMPLE_ROWS)).str.contains(r"^\d{1,6}(\.\d+)?$").all()
 
 
 def _place_amount(sheet: Sheet, roles: Roles) -> None:

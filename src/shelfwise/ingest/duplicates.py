@@ -7,8 +7,8 @@ import polars as pl
 from shelfwise.store.schema import STORED_EVENT_SCHEMA
 from shelfwise.store.store import Store, time_range
 
-# `price` is left out because it is inferred, and two overlapping exports may give different evidence.
-_CONTENT = [name for name in STORED_EVENT_SCHEMA if name not in ("event_id", "occurrence", "price")]
+# Two overlapping exports may differ in `price`, which is inferred, and in `row`, if that counts their lines.
+_CONTENT = [name for name in STORED_EVENT_SCHEMA if name not in ("event_id", "occurrence", "price", "row")]
 # With the item in the key, an order number under the name of an event id loses none of its lines.
 _ID_KEY = ["event_id", "item_id"]
 _COMPARED_DECIMALS = 6  # Workbooks and CSV writers round the last digits.
@@ -16,7 +16,7 @@ _COMPARED_DECIMALS = 6  # Workbooks and CSV writers round the last digits.
 
 def with_occurrences(events: pl.DataFrame) -> pl.DataFrame:
     """Number the identical rows of one file from 0, so that each is an event of its own."""
-    content = _comparable(events, [name for name in _CONTENT if name in events])
+    content = events.select(_rounded([name for name in _CONTENT if name in events]))
     occurrence = pl.zeros(events.height, pl.UInt32, eager=True)
     suspects = _maybe_repeated(content)
     if len(suspects):
@@ -58,27 +58,27 @@ def _rounded(names: Sequence[str]) -> list[pl.Expr]:
     ]
 
 
-def _comparable(events: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
-    return events.select(_rounded(key))
-
-
 def _maybe_repeated(keys: pl.DataFrame) -> pl.Series:
     """The few rows worth an exact comparison. The hash only narrows the search, and is never stored."""
     hashes = keys.hash_rows()
     ordered = hashes.sort()
-    repeated = ordered.filter(ordered == ordered.shift())
+    repeated = ordered[1:].filter(ordered[1:] == ordered[:-1])
     return hashes.is_in(repeated.implode()).arg_true()
 
 
 def _repeats(events: pl.DataFrame, key: Sequence[str]) -> pl.Series:
     """The indexes of the events whose key an earlier one has."""
-    keys = _comparable(events, key)
+    keys = events.select(_rounded(key))
     suspects = _maybe_repeated(keys)
     return events["index"][suspects].filter(~keys[suspects].to_struct().is_first_distinct())
 
 
 def _found_in(stored: pl.LazyFrame, events: pl.DataFrame, key: Sequence[str]) -> pl.Series:
     """The indexes of the events whose key is in `stored`."""
+    # Most logs leave half of the key's columns empty, and a filter on those is cheaper than a join.
+    empty = [name for name in key if not events[name].count()]
+    key = [name for name in key if name not in empty]
+    stored = stored.filter(True, *(pl.col(name).is_null() for name in empty))
     incoming = events.lazy().select("index", *_rounded(key))
     found = incoming.join(stored.select(_rounded(key)), on=key, how="semi", nulls_equal=True)
     return found.select("index").collect().to_series()

@@ -13,6 +13,7 @@ from shelfwise.ingest.values.text import trimmed
 from shelfwise.ingest.values.times import DAY
 from shelfwise.store.schema import STORED_EVENT_SCHEMA
 
+_YEAR_1990 = 7_305 * DAY
 _OPTIONAL_IDS = ("user_id", "event_id", "order_id", "session_id", "venue_id", "request_id")
 # These are stored in full. A column with any other role is only drawn on, so it is kept as context too.
 _STORED_ROLES = (*STORED_EVENT_SCHEMA, *MONEY_ROLES, "time_of_day", "rating")
@@ -20,10 +21,11 @@ _STORED_ROLES = (*STORED_EVENT_SCHEMA, *MONEY_ROLES, "time_of_day", "rating")
 
 def read_events(fields: Fields, known_totals: Collection[str]) -> pl.DataFrame:
     """The accepted rows, with the stored columns that the sheet can fill, and its context columns."""
+    item_ids, timestamps = fields.require("item_id", fields.ids("item_id")), _timestamps(fields)
     types = read_types(fields)
     columns = {
-        "item_id": fields.require("item_id", fields.ids("item_id")),
-        "timestamp": _timestamps(fields),
+        "item_id": item_ids,
+        "timestamp": timestamps,
         "type": types,
         **{role: fields.ids(role) for role in _OPTIONAL_IDS if role in fields},
     }
@@ -56,7 +58,10 @@ def _timestamps(fields: Fields) -> pl.Series:
         clock = trimmed(fields["time_of_day"]).str.strip_prefix(WORKBOOK_DAY_ZERO)
         cells = (day + " " + clock).fill_null(day).alias(cells.name)
     times = fields.require("timestamp", fields.times(cells))
-    if times.count() and times.is_between(0, DAY).all():
+    near_zero = times.is_between(-DAY, DAY)
+    if near_zero.any() and (times > _YEAR_1990).sum() > near_zero.sum():
+        fields.sheet.reject(near_zero, f"{cells.name!r} is a placeholder, which would be 1 January 1970")
+    elif near_zero.any() and near_zero.all():
         fields.sheet.notes.append(
             f"{cells.name!r} is read as seconds since 1970, which puts every row on its first day. "
             "If it counts days or weeks, turn it into dates."

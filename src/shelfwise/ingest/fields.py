@@ -30,10 +30,9 @@ class Fields:
         return self.sheet.cells[self.roles[role]]
 
     def ids(self, role: str) -> pl.Series:
-        ids, rounded = parse_ids(self[role])
-        self.sheet.reject(
-            rounded, f"the id in {self.roles[role]!r} was rounded as a number; export that column as text"
-        )
+        ids, faults = parse_ids(self[role])
+        for fault, rows in faults.items():
+            self.sheet.reject(rows, f"the id in {self.roles[role]!r} {fault}")
         return ids
 
     def numbers(self, cells: pl.Series) -> pl.Series:

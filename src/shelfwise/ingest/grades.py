@@ -7,6 +7,7 @@ import polars as pl
 from shelfwise.core.errors import InputError
 from shelfwise.ingest.fields import Fields
 from shelfwise.ingest.names import simplified
+from shelfwise.ingest.values.text import as_text
 
 _SECONDS_IN = {"ms|millis": 0.001, "min|mins|minutes": 60.0}
 
@@ -37,7 +38,8 @@ def _watch_share(fields: Fields) -> pl.Series | None:
     elif "watch_percent" in fields:
         share = fields.numbers(fields["watch_percent"])
         # 85%, and a spreadsheet's cell that shows 85%, are 0.85 already.
-        share = share / 100 if (share > 1).any() else share
+        has_sign = as_text(fields["watch_percent"]).str.contains("%", literal=True)
+        share = share.zip_with(has_sign, share / 100) if (share > 1).any() else share
     elif "watched" in fields and "duration" in fields:
         duration = _seconds(fields, "duration")
         share = _seconds(fields, "watched") / duration.set(duration <= 0, None)

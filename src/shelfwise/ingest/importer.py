@@ -140,7 +140,10 @@ def _require_usable_rows(files: list[_File]) -> None:
         file = max(files, key=lambda file: file.rejections.height)
         findings = summarise(file.rejections) or ["It has column names, but no rows. Export it again."]
         heading = f"{file.fields.sheet.name} has no usable row, so nothing was imported."
-        raise InputError("\n  ".join([heading, *findings]))
+        advice = (
+            "If a column was given the wrong role, use --map ROLE=COLUMN, or --map ROLE= to leave it out."
+        )
+        raise InputError("\n  ".join([heading, *findings, *([advice] if file.rejections.height else [])]))
 
 
 def _new_events(store: Store, files: list[_File]) -> pl.DataFrame | None:

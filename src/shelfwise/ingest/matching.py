@@ -14,7 +14,7 @@ _SAMPLE_ROWS = 100_000
 
 
 def matching_share(event_items: pl.Series, catalog_ids: pl.Series) -> float:
-    return event_items.is_in(catalog_ids.implode()).sum() / max(len(event_items), 1)
+    return int(event_items.is_in(catalog_ids.implode()).sum()) / max(len(event_items), 1)
 
 
 def check_match(

@@ -5,6 +5,7 @@ Each role lists groups of names, the most exact first. The role's own name comes
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from shelfwise.store.schema import Table
 
@@ -28,7 +29,7 @@ _PEOPLE = (
 )
 _THINGS = "item product article movie film video book song track content news story episode game listing"
 _ID = "id no number code key"
-_MOMENTS = "event transaction trans order purchase invoice sale view watch rating review click interaction"
+_MOMENTS = "event transaction trans order purchase invoice sale rating review click interaction"
 _TIME_UNITS = "_ s sec secs seconds ms millis min mins minutes"
 
 _USER_ID = _each(_PEOPLE, _ID) + "uid"
@@ -41,7 +42,9 @@ _CATEGORY = (
     "department subcategory",
 )
 _GROUP_ID = "item_group_id parent_id parent_sku parent_asin style_id"
-DATE_NAMES = _each(_MOMENTS, "date dt day") + "date day t_dat created_date"
+# `watch_time` and `view_time` are lengths of time, not moments.
+_DATES = _each(_MOMENTS + " watch view", "date dt day") + "t_dat created_date "
+DATE_NAMES = _DATES + "date day"
 
 _EVENT_ROLES = {
     "user_id": (_USER_ID, _PEOPLE + " username", "email customer_email user_email billing_email"),
@@ -49,10 +52,11 @@ _EVENT_ROLES = {
     "timestamp": (
         _each(_MOMENTS + " unix epoch", "timestamp time datetime ts")
         + _each("time timestamp ts epoch", "ms us ns utc")
-        + _each("created occurred ordered purchased viewed watched rated clicked", "at on")
+        + _each("occurred ordered purchased viewed watched rated clicked", "at on")
         + "ts datetime epoch unix_review_time",
-        "time created when",
-        DATE_NAMES,
+        "time when",
+        _DATES + "created created_at created_on",
+        "date day",
     ),
     "time_of_day": (),
     "type": (
@@ -133,7 +137,7 @@ _ITEM_ROLES = {
 _USER_ROLES = {"user_id": (_USER_ID, "id", _PEOPLE + " username", "email")}
 
 
-def _ranked(roles: dict[str, tuple[str, ...]]) -> dict[str, list[frozenset[str]]]:
+def _ranked(roles: Mapping[str, tuple[str, ...]]) -> dict[str, list[frozenset[str]]]:
     return {role: [name_set(words) for words in (role, *groups)] for role, groups in roles.items()}
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from shelfwise.ingest.columns import MONEY_ROLES
 from shelfwise.ingest.fields import Fields
 
-_SAMPLE_ROWS = 30_000
+_SAMPLE_ROWS = 20_000
 _FEWEST_COMPARISONS = 3
 _CLEAR_MAJORITY = 0.75
 
@@ -21,6 +21,11 @@ def with_prices(events: pl.DataFrame, fields: Fields, known_totals: Collection[s
         return events
     events = events.with_columns(stated_price=fields.numbers(fields[role]))
     price = pl.col("stated_price").abs()
+    if role == "total" and _is_order_total(events):
+        fields.sheet.notes.append(
+            f"{fields.roles[role]!r} is the total of a whole order, so it gives no prices."
+        )
+        return events
     if "quantity" not in events:
         return events.with_columns(price=price)
 
@@ -44,8 +49,7 @@ def _scales_with_quantity(events: pl.DataFrame) -> bool | None:
     price, quantity, item = pl.col("stated_price"), pl.col("quantity"), pl.col("item_id")
     price_step, quantity_step = price.log().diff(), quantity.log().diff()
     votes = (
-        events.select(item, price, quantity)
-        .head(_SAMPLE_ROWS)
+        events.head(_SAMPLE_ROWS)
         .filter(price > 0, quantity > 0)
         .sort(item, maintain_order=True)
         .select((price_step / quantity_step > 0.5).filter(item == item.shift(), quantity_step.abs() > 0.1))
@@ -54,3 +58,12 @@ def _scales_with_quantity(events: pl.DataFrame) -> bool | None:
     if len(votes) < _FEWEST_COMPARISONS:
         return None
     return votes.sum() >= _CLEAR_MAJORITY * len(votes)
+
+
+def _is_order_total(events: pl.DataFrame) -> bool:
+    """Whether orders of several items have the same total on every line."""
+    if "order_id" not in events:
+        return False
+    sample = events.head(_SAMPLE_ROWS).select("order_id", "item_id", "stated_price").drop_nulls()
+    orders = sample.group_by("order_id").n_unique().filter(pl.col("item_id") > 1)
+    return orders.height >= _FEWEST_COMPARISONS and (orders["stated_price"] == 1).all()

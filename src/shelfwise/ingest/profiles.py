@@ -20,8 +20,9 @@ def read_items(fields: Fields) -> pl.DataFrame:
         unlisted = ~fields.flags(fields["visible"])
         columns["hidden"] = columns["hidden"] | unlisted if "hidden" in columns else unlisted
     for name, cells in fields.others(fields.roles, reserved=ITEM_SCHEMA).items():
-        if name.lower().startswith(TASTE_PREFIX):
-            columns[name.lower()] = fields.numbers(cells)
+        snake_case = "_".join(name.lower().split())
+        if snake_case.startswith(TASTE_PREFIX):
+            columns[snake_case] = fields.numbers(cells)
         else:
             columns[name] = fields.labels(cells)
     return _last_of_each(fields.sheet, pl.DataFrame(columns))
@@ -82,7 +83,7 @@ def upsert(table: pl.DataFrame, rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     for column in rows:
         is_changed |= column.ne_missing(before[column.name])
     after = before.with_columns(rows).filter(is_changed)
-    return pl.concat([table.join(after, on=key, how="anti"), after]).sort(key), after.height
+    return pl.concat([table.join(after, on=key, how="anti"), after]), after.height
 
 
 def _item_column(fields: Fields, role: str) -> pl.Series:

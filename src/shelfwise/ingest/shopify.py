@@ -3,7 +3,6 @@
 import polars as pl
 
 from shelfwise.ingest.columns import Roles, find_column
-from shelfwise.ingest.names import simplified
 from shelfwise.ingest.sheet import Sheet
 from shelfwise.ingest.values.numbers import parse_flags, parse_numbers
 from shelfwise.ingest.values.text import trimmed
@@ -70,29 +69,31 @@ def _adapt_products(sheet: Sheet, handle: str, *, one_item_per_product: bool) ->
     is_variant |= _text(sheet, sku).is_not_null() | _text(sheet, price or "").is_not_null()
     sheet.reject(~is_variant, "it only adds an image to a product")
 
-    image = find_column(columns, "Image Src", "Product image URL")
-    shared = [column for column in columns if simplified(column) in map(simplified, _PRODUCT_FIELDS)]
+    shared = [column for name in _PRODUCT_FIELDS if (column := find_column(columns, name))]
     _fill_within(sheet, handle, shared)
-    in_stock = pl.lit(_is_in_stock(sheet) & is_variant)
-    # The image on a later row is the product's next picture, not that variant's.
-    taxonomy_leaf = _text(sheet, "Product Category").str.replace(r"^.*>\s*", "")
-    is_unpublished = ~parse_flags(_text(sheet, "Published", "Published on online store")).fill_null(True)
+    derived = {
+        "category": _text(sheet, "Type").fill_null(_text(sheet, "Product Category").str.replace(r"^.*>", "")),
+        "hidden": _is_hidden(sheet),
+        "in_stock": _is_in_stock(sheet) & is_variant,
+        "image_url": _text(sheet, "Image Src", "Product image URL"),
+    }
     sheet.cells = sheet.cells.with_columns(
-        _sku(sheet, sku).fill_null(_line_item_name(sheet)).alias(sku),
-        category=_text(sheet, "Type").fill_null(taxonomy_leaf),
-        hidden=is_unpublished | (_text(sheet, "Status").fill_null("active").str.to_lowercase() != "active"),
-        in_stock=in_stock,
-        image_url=pl.lit(_text(sheet, image or "")),
-    ).with_columns(
+        _sku(sheet, sku).fill_null(_line_item_name(sheet)).alias(sku), **derived
+    )
+    own_image = _text(sheet, "Variant Image", "Variant image URL")
+    sheet.cells = sheet.cells.with_columns(
         in_stock=pl.col("in_stock").any().over(handle) if one_item_per_product else "in_stock",
-        image_url=pl.coalesce(
-            _text(sheet, "Variant Image", "Variant image URL"),
-            pl.col("image_url").first(ignore_nulls=True).over(handle),
-        ),
+        # The image on a later row is the product's next picture, not that variant's.
+        image_url=pl.coalesce(own_image, pl.col("image_url").first(ignore_nulls=True).over(handle)),
     )
     found = {"item_id": sku, "group_id": handle, "title": find_column(columns, "Title"), "price": price}
-    derived = {role: role for role in ("category", "hidden", "in_stock", "image_url")}
-    return {role: column for role, column in found.items() if column} | derived
+    return {role: column for role, column in found.items() if column} | {role: role for role in derived}
+
+
+def _is_hidden(sheet: Sheet) -> pl.Series:
+    is_published = parse_flags(_text(sheet, "Published", "Published on online store"))
+    is_active = _text(sheet, "Status").str.to_lowercase() == "active"
+    return ~(is_published.fill_null(True) & is_active.fill_null(True))
 
 
 def _line_item_name(sheet: Sheet) -> pl.Series:
@@ -107,9 +108,8 @@ def _is_in_stock(sheet: Sheet) -> pl.Series:
     """True unless stock is tracked, has run out, and may not be oversold."""
     units = parse_numbers(_text(sheet, "Variant Inventory Qty", "Inventory quantity"), decimal=".")
     policy = _text(sheet, "Variant Inventory Policy", "Continue selling when out of stock")
-    in_stock = (units > 0).fill_null(True) | policy.str.to_lowercase().is_in(["continue", "true"]).fill_null(
-        False
-    )
+    may_oversell = policy.str.to_lowercase().is_in(["continue", "true"])
+    in_stock = (units > 0).fill_null(True) | may_oversell.fill_null(False)
     tracker = find_column(sheet.cells.columns, "Variant Inventory Tracker", "Inventory tracker")
     return in_stock | _text(sheet, tracker).is_null() if tracker else in_stock
 

@@ -46,6 +46,10 @@ def _from_pandas(frame: PandasFrame) -> pl.DataFrame:
 def _plain(column: pl.Series) -> pl.Series:
     """Leave numbers, times, flags and lists of text as they are, and make text of the rest."""
     dtype = column.dtype
+    # Polars cannot write Python objects, or bytes inside a list or a struct, as text.
+    if dtype == pl.Object or (dtype.is_nested() and "Binary" in str(dtype)):
+        texts = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
     if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
         return column.cast(pl.List(pl.String))
     if dtype.is_nested():
@@ -56,8 +60,6 @@ def _plain(column: pl.Series) -> pl.Series:
             .replace("null", None)
             .alias(column.name)
         )
-    if dtype == pl.Object:
-        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column], pl.String)
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
     if dtype == pl.Binary:

@@ -29,8 +29,10 @@ def read_json_lines(path: Path, lines: pl.DataFrame) -> Sheet:
     lines = lines.with_columns(_TEXT.str.replace_all(r'([^\\]":\s*)NaN\b', "${1}null"))
 
     keys: dict[str, None] = {}
-    invalid = [line for part in lines.iter_slices(_CHECKED_TOGETHER) for line in _invalid_lines(part, keys)]
-    check_columns(str(path), len(keys))
+    invalid = []
+    for part in lines.iter_slices(_CHECKED_TOGETHER):
+        invalid += _invalid_lines(part["text"].to_list(), part["line"].to_list(), keys)
+        check_columns(str(path), len(keys))
     is_invalid = pl.col("line").is_in(invalid)
     records = lines.filter(~is_invalid)
     if not keys:
@@ -42,19 +44,20 @@ def read_json_lines(path: Path, lines: pl.DataFrame) -> Sheet:
     return Sheet(str(path), cells, records["line"], broken)
 
 
-def _invalid_lines(lines: pl.DataFrame, keys: dict[str, None]) -> list[int]:
+def _invalid_lines(texts: list[str], numbers: list[int], keys: dict[str, None]) -> list[int]:
     """Add the valid lines' keys to `keys`, and return the other lines' numbers, found by halving."""
     try:
-        records = _RECORD.decode_lines(joined(lines))
+        records = _RECORD.decode_lines("\n".join(texts))
     except msgspec.DecodeError:
         records = []
-    if len(records) == lines.height:
+    if len(records) == len(texts):
         keys.update(dict.fromkeys(chain.from_iterable(records)))
         return []
-    if lines.height == 1:
-        return lines["line"].to_list()
-    half = lines.height // 2
-    return _invalid_lines(lines[:half], keys) + _invalid_lines(lines[half:], keys)
+    if len(texts) == 1:
+        return numbers
+    half = len(texts) // 2
+    halves = (slice(half), slice(half, None))
+    return [number for part in halves for number in _invalid_lines(texts[part], numbers[part], keys)]
 
 
 def _check_depth(path: Path, lines: pl.DataFrame) -> None:

@@ -2,22 +2,25 @@
 
 import polars as pl
 
-from shelfwise.ingest.values.text import LARGEST_EXACT_FLOAT, as_text, trimmed
+from shelfwise.ingest.values.text import as_text, trimmed
 
-_ROUNDED_BY_SPREADSHEET = r"^\d(?:[.,]\d+)?E\+\d\d$"
+_ROUNDED = "was rounded as a number; export that column as text"
+_NESTED = "is a list or an object; export one flat row for each event"
+_FAULT_PATTERNS = {_ROUNDED: r"^\d(?:[.,]\d+)?E\+\d\d$", _NESTED: r'^(?:\{"|\[["{\d]).*[\]}]$'}
 _WHOLE_FLOAT = r"^\d+\.0$"
 
 
-def parse_ids(column: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The ids, and a flag for each that lost digits before it got here and may now name something else."""
+def parse_ids(column: pl.Series) -> tuple[pl.Series, dict[str, pl.Series]]:
+    """The ids, and for each fault that would make one name the wrong thing, the rows that have it."""
     ids = as_text(column)
-    if column.dtype.is_float():
-        largest = LARGEST_EXACT_FLOAT if column.dtype == pl.Float64 else 2**24
-        return ids, column.fill_nan(None).abs() >= largest
-
-    rounded = pl.repeat(False, len(ids), eager=True)
     if column.dtype.is_integer():
-        return ids, rounded
+        return ids, {}
+    if column.dtype.is_float():
+        exact_bits = 53 if column.dtype == pl.Float64 else 24
+        return ids, {_ROUNDED: column.fill_nan(None).abs() >= float(2**exact_bits)}
+    if column.dtype == pl.List:
+        return ids, {_NESTED: column.list.len() > 1}
+
     # Nearly every column is clean, which its distinct values show at a fraction of the cost.
     distinct = ids.unique().drop_nulls()
     clean = trimmed(distinct)
@@ -25,6 +28,8 @@ def parse_ids(column: pl.Series) -> tuple[pl.Series, pl.Series]:
         ids = trimmed(ids)
     if clean.str.contains(_WHOLE_FLOAT).all():
         ids = ids.str.strip_suffix(".0")  # A whole column of these is pandas writing integers with gaps.
-    if clean.str.contains(_ROUNDED_BY_SPREADSHEET).any():
-        rounded = ids.str.contains(_ROUNDED_BY_SPREADSHEET)
-    return ids, rounded
+    return ids, {
+        fault: ids.str.contains(pattern)
+        for fault, pattern in _FAULT_PATTERNS.items()
+        if clean.str.contains(pattern).any()
+    }

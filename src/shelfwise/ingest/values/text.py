@@ -4,23 +4,10 @@ from collections.abc import Callable
 
 import polars as pl
 
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+_ZERO_DATES = ("0000-00-00", "0000-00-00 00:00:00")
 # What stands for "no value" where a number, a time or a flag is expected. In an id, these are ids.
-MISSING_WORDS = (
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "nil",
-    "-",
-    "\\n",
-    "0000-00-00",
-    "0000-00-00 00:00:00",
-)
-LARGEST_EXACT_FLOAT = 2**53
+MISSING_WORDS = ("", "-", "na", "n/a", "nan", "nat", "null", "none", "\\n", *SPREADSHEET_ERRORS, *_ZERO_DATES)
 
 
 class AmbiguousValueError(Exception):
@@ -53,11 +40,11 @@ def trimmed(column: pl.Series) -> pl.Series:
 def tidied(column: pl.Series) -> pl.Series:
     """Text for people to read, in which two values that look the same are the same."""
     text = as_text(column)
-    if text.str.contains(r"[^ -~]|  ").any():
+    if text.str.contains("[^ -~]").any():
         text = (
             text.str.normalize("NFC")
             .str.replace_all(r"\x1b\[[0-9;]*m", "")
-            .str.replace_all(r"[\s\p{Cc}]+", " ")
+            .str.replace_all(r"[\p{Cc}\p{Z}--\x20]+", " ")
         )
     return trimmed(text)
 

@@ -18,6 +18,7 @@ _WRITTEN = (
     rf"(?<one>{_PART}){_GAP}(?<two>{_PART}){_GAP}(?<three>[0-9]{{1,4}})"
     rf"(?:(?:t|,? |,? at ){CLOCK} ?{_ZONE})?$"
 )
+_YEAR_FIRST = pl.col("one").str.contains("^[0-9]{3}")
 _FIRST_TWO_DIGIT_YEAR = 1969
 
 
@@ -43,6 +44,7 @@ def _is_day_first(parts: pl.DataFrame, date_order: str | None) -> bool:
     if date_order:
         return date_order == "dmy"
     one, two = _number("one"), _number("two")
+    parts = parts.filter(~_YEAR_FIRST)
     day_first = parts.filter(one.is_between(13, 31), two <= 12)["cell"]
     month_first = parts.filter(two.is_between(13, 31), one <= 12)["cell"]
     advice = "Settle it with --date-order dmy (day first) or --date-order mdy (month first)."
@@ -65,7 +67,7 @@ def _date(*, day_first: bool) -> pl.Expr:
         .otherwise(three)
     )
     spelling = (
-        pl.when(one >= 1000)
+        pl.when(_YEAR_FIRST)
         .then(pl.format("{}-{}-{}", one, second_as_month, three))
         .when(one.is_null())
         .then(pl.format("{}-{}-{}", year, _month_named("one"), two))
