@@ -22,6 +22,8 @@ def atomically(path: Path) -> Iterator[Path]:
         for file in staged.iterdir() if staged.is_dir() else [staged]:
             with file.open("r+b") as written:
                 os.fsync(written.fileno())
+        if staged.is_dir() and path.exists():
+            path.replace(staging / "replaced")  # A folder can't be renamed over another that holds files.
         staged.replace(path)
     finally:
         shutil.rmtree(staging)

@@ -23,8 +23,11 @@ _LARGEST_USUAL_QUANTITY = 10
 class ColumnMap:
     """The user's --map options, and which of them have found their column."""
 
-    def __init__(self, options: Mapping[str, str]) -> None:
-        self._options = options
+    def __init__(self, options: Mapping[str, str], saved: Mapping[str, str]) -> None:
+        given = {option.rpartition(".")[2] for option in options}
+        self._options = {o: column for o, column in saved.items() if o.rpartition(".")[2] not in given} | {
+            **options
+        }
         self._unused = dict.fromkeys(option for option, column in options.items() if column)
         self._columns_seen: dict[str, None] = {}
         for option in options:

@@ -109,7 +109,7 @@ def _read_files(
     if not any(sources.values()):
         raise InputError("There is nothing to import. Give --events, --items or --users.")
     type_vocabulary(options)  # A mistyped option should fail before a large file is read.
-    column_map = ColumnMap(options.columns)
+    column_map = ColumnMap(options.columns, options.saved_columns)
     totals = {
         file.columns["total"] for commit in store.commits for file in commit.files if "total" in file.columns
     }

@@ -13,6 +13,8 @@ from shelfwise.core.errors import InputError
 class ImportOptions(msgspec.Struct, frozen=True):
     columns: Mapping[str, str] = {}
     """--map ROLE=COLUMN. A role may name its table (`items.item_id`); an empty column turns it off."""
+    saved_columns: Mapping[str, str] = {}
+    """The same, from an earlier import: they apply where a file has the column."""
     type: str | None = None
     """--type: the event type of rows that do not state one."""
     type_names: Mapping[str, str] = {}

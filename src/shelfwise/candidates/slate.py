@@ -1,0 +1,138 @@
+"""The union of the sources: each request's candidates, with where they came from."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfwise.candidates.block import Block
+from shelfwise.candidates.eligibility import Eligibility, allowed
+from shelfwise.candidates.proposals import Proposals
+from shelfwise.candidates.sources import SOURCES
+from shelfwise.core.arrays import NONE, Floats, Ints, Ragged, Table, blank_table, new_starts, owners_of
+from shelfwise.core.kernels import keep_best, kernel, slot_of
+
+SOURCE_BITS = {name: 1 << place for place, name in enumerate(SOURCES)}
+
+
+class Candidate:
+    key: int  # the item
+    sources: int  # SOURCE_BITS
+    place: int  # its best place in any source, from 0
+
+
+Candidates = Ragged[Table[Candidate]]
+
+
+def gather(block: Block, limits: Mapping[str, int], wanted: int) -> Candidates:
+    """Each source's eligible best, topped up with best sellers where they come to fewer than `wanted`."""
+    used = [(name, limits[name]) for name in SOURCES if limits.get(name)] + [("popular", wanted)]
+    picks = np.full((len(used), len(block), max(limit for _, limit in used)), NONE, np.int32)
+    for own, (name, limit) in zip(picks, used, strict=True):
+        _pick(SOURCES[name](block, limit), block.eligibility, limit, own)
+    bits = np.array([SOURCE_BITS[name] for name, _ in used], np.int32)
+    candidates = Ragged(
+        new_starts(len(block)), blank_table(Candidate, len(block) * sum(limit for _, limit in used))
+    )
+    _merge(picks, bits, wanted, block.slots, candidates)
+    return Ragged(candidates.starts, candidates.values[: candidates.starts[-1]])
+
+
+def best_of(proposals: Proposals, block: Block, limit: int) -> Ints:
+    """[request, place]: the best eligible items, then NONE."""
+    picks = np.full((len(block), limit), NONE, np.int32)
+    _pick(proposals, block.eligibility, limit, picks)
+    return picks
+
+
+def field_at(lists: Ragged[Table[Any]], field: str, places: Ints, missing: float) -> NDArray[Any]:
+    """A field of the records at these places, with `missing` for NONE."""
+    column = lists.values[field]
+    values = np.full(len(places), missing, column.dtype)
+    found = np.flatnonzero(places != NONE)
+    values[found] = column[places[found]]
+    return values
+
+
+class Slate:
+    """A block's candidates, end to end. Each array has one entry for each of them."""
+
+    def __init__(self, block: Block, candidates: Candidates) -> None:
+        self.block, self.starts, self.candidates = block, candidates.starts, candidates.values
+        self.items: Ints = candidates.values["key"].copy()
+        self.requests = owners_of(candidates.starts)
+        self.stats = block.snapshot.stats.take(self.items)
+        # Where the block holds more about the item, or NONE.
+        self.habit = self._places_in(block.habits)
+        self.together = self._places_in(block.together)
+        self.kindred = self._places_in(block.kindred)
+        self.alike = self._places_in(block.alike)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @cached_property
+    def times(self) -> Floats:
+        """How often the user has taken the item."""
+        return field_at(self.block.habits, "times", self.habit, 0)
+
+    @cached_property
+    def anchors(self) -> Ints:
+        """The user's own item that leads to this one, by basket, else by buyer, else by content; or NONE."""
+        block, anchors = self.block, np.full(len(self), NONE, np.int32)
+        for lists, places in (
+            (block.alike, self.alike),
+            (block.kindred, self.kindred),
+            (block.together, self.together),
+        ):
+            anchors = np.where(places == NONE, anchors, field_at(lists, "anchor", places, NONE))
+        return anchors
+
+    def _places_in(self, lists: Ragged[Table[Any]]) -> Ints:
+        places = np.empty(len(self.items), np.int32)
+        _locate(Ragged(self.starts, self.items), lists, self.block.slots, places)
+        return places
+
+
+@kernel
+def _pick(proposals: Proposals, eligibility: Eligibility, limit: int, picks: Ints) -> None:
+    scores = np.empty(limit, np.float32)
+    for request in range(len(picks)):
+        items, held = picks[request][:limit], 0
+        for n in range(proposals.starts[request], proposals.starts[request + 1]):
+            proposal = proposals.values[n]
+            if (held < limit or proposal.score > scores[-1]) and allowed(eligibility, request, proposal.key):
+                held = keep_best(items, scores, held, proposal.key, float(proposal.score))
+
+
+@kernel
+def _merge(picks: Ints, bits: Ints, wanted: int, slots: Ints, candidates: Candidates) -> None:
+    sources, requests, places = picks.shape
+    table = candidates.values
+    for request in range(requests):
+        start = end = candidates.starts[request]
+        for source in range(sources):
+            for place in range(places):
+                item = picks[source, request, place]
+                if item == NONE or (source == sources - 1 and end - start >= wanted):
+                    break
+                slot = slot_of(item, slots, table, start, end)
+                if slot == NONE:
+                    slot = slots[item] = end
+                    end += 1
+                    table[slot].key, table[slot].sources, table[slot].place = item, 0, place
+                table[slot].sources |= bits[source]
+                table[slot].place = min(table[slot].place, place)
+        candidates.starts[request + 1] = end
+
+
+@kernel
+def _locate(items: Ragged[Ints], lists: Ragged[Table[Any]], slots: Ints, places: Ints) -> None:
+    for request in range(len(items.starts) - 1):
+        start, end = lists.starts[request], lists.starts[request + 1]
+        for n in range(start, end):
+            slots[lists.values[n].key] = n
+        for n in range(items.starts[request], items.starts[request + 1]):
+            places[n] = slot_of(items.values[n], slots, lists.values, start, end)

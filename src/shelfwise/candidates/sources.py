@@ -1,0 +1,77 @@
+"""The candidate sources. Each proposes items; the eligible best of them, up to its limit, are scored."""
+
+from typing import Protocol
+
+import numpy as np
+
+from shelfwise.candidates.block import Block
+from shelfwise.candidates.favourites import Aisles, favourites
+from shelfwise.candidates.proposals import Proposals, proposals_of
+from shelfwise.core.arrays import Ints, lengths_of, spans
+
+CATEGORY_DEPTH = 8  # enough for a row
+ATTRIBUTE_DEPTH = 3
+
+
+class Source(Protocol):
+    def __call__(self, block: Block, limit: int) -> Proposals:
+        """Propose items for each request. One that cuts its own list short must skip ineligible items."""
+
+
+def bought_before(block: Block, limit: int) -> Proposals:
+    starts, habits = block.habits
+    return proposals_of(starts, habits["key"], habits["slow"] + habits["fast"] + habits["interest"])
+
+
+def popular(block: Block, limit: int) -> Proposals:
+    return _first_of(block.stock.popular, block, limit)
+
+
+def new_arrivals(block: Block, limit: int) -> Proposals:
+    return _first_of(block.stock.arrivals, block, limit)
+
+
+def in_categories(block: Block, limit: int) -> Proposals:
+    stock, snapshot, visited = block.stock, block.snapshot, -(-limit // CATEGORY_DEPTH)
+    leading = stock.leading_categories[: 2 * visited]
+    aisles = Aisles(
+        stock.is_category, leading, stock.token_items, snapshot.token_pace, visited, CATEGORY_DEPTH
+    )
+    return favourites(block.affinities, aisles, snapshot.stats, block.eligibility, block.slots)
+
+
+def in_attributes(block: Block, limit: int) -> Proposals:
+    stock, snapshot, none = block.stock, block.snapshot, np.empty(0, np.int32)
+    aisles = Aisles(
+        stock.is_attribute, none, stock.token_items, snapshot.token_pace, limit // 2 + 1, ATTRIBUTE_DEPTH
+    )
+    return favourites(block.affinities, aisles, snapshot.stats, block.eligibility, block.slots)
+
+
+def _first_of(items: Ints, block: Block, limit: int) -> Proposals:
+    """Enough of a ranked list that each request still has `limit` once its barred items are gone."""
+    lengths = np.minimum(limit + lengths_of(block.eligibility.starts), len(items))
+    starts, places = spans(np.zeros(len(block), np.int64), lengths)
+    return proposals_of(starts, items[places], -places)
+
+
+SOURCES: dict[str, Source] = {
+    "bought_before": bought_before,
+    "popular": popular,
+    "in_categories": in_categories,
+    "in_attributes": in_attributes,
+    "bought_together": lambda block, limit: block.together,
+    "same_buyers": lambda block, limit: block.kindred,
+    "alike": lambda block, limit: block.alike,
+    "new_arrivals": new_arrivals,
+}
+DEFAULT_LIMITS = {
+    "bought_before": 150,
+    "popular": 100,
+    "in_categories": 64,
+    "in_attributes": 50,
+    "bought_together": 30,
+    "same_buyers": 30,
+    "alike": 15,
+    "new_arrivals": 16,
+}

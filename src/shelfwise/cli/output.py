@@ -1,0 +1,142 @@
+"""Results as files, or as tables for a person."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import polars as pl
+
+from shelfwise.core.errors import InputError
+from shelfwise.core.files import atomically
+from shelfwise.core.progress import notices
+from shelfwise.workspace.reports import Status
+from shelfwise.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from shelfwise.selection.backtest import Backtest
+
+USERS_SHOWN = 20
+# What a spreadsheet would run. An id such as -aB3 or +4915 calls nothing, and stays exact.
+FORMULA = r"^(\s*=|\s*[-+@][^(|!]*[(|!])"
+CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def _write_csv(frame: pl.DataFrame, path: Path) -> None:
+    frame.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1")).write_csv(path)
+
+
+WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+    ".csv": _write_csv,
+    ".parquet": pl.DataFrame.write_parquet,
+    ".jsonl": pl.DataFrame.write_ndjson,
+    ".ndjson": pl.DataFrame.write_ndjson,
+}
+
+
+def destination(
+    out: Path | None, workspace: Workspace, show: Callable[[pl.DataFrame, Workspace], None]
+) -> Callable[[pl.DataFrame], None]:
+    """Where results go. A bad file name fails here, before the work is done."""
+    if out is None:
+        return lambda frame: show(frame, workspace)
+    if out.suffix.lower() not in WRITERS or out.is_dir():
+        raise InputError(f"--out {out}: name a file that ends in one of {', '.join(WRITERS)}.")
+
+    def write(frame: pl.DataFrame) -> None:
+        with atomically(out) as staged:
+            WRITERS[out.suffix.lower()](frame, staged)
+        notices.info(f"Wrote {frame.height:,} rows to {out}.")
+
+    return write
+
+
+def show_lists(lists: pl.DataFrame, workspace: Workspace) -> None:
+    for user, slots in _by_user(lists, workspace):
+        _table(user and f"For {user}", ["#", "Item", "Id", "Score", "Why"], _cells(slots, "rank"))
+
+
+def show_pages(pages: pl.DataFrame, workspace: Workspace) -> None:
+    for user, slots in _by_user(pages, workspace):
+        rows = [_cells(row, "row_title") for row in slots.partition_by("row", maintain_order=True)]
+        sections = [[first, *(("", *rest[1:]) for rest in others), None] for first, *others in rows]
+        _table(
+            f"Page for {user}",
+            ["Row", "Item", "Id", "Score", "Why"],
+            [row for section in sections for row in section],
+        )
+
+
+def show_status(status: Status, as_json: bool) -> None:
+    if as_json:
+        print(msgspec.json.encode(status).decode())
+        return
+    span = f", from {status.first_event} to {status.last_event}" if status.events else ""
+    print(f"{status.events:,} events{span}")
+    print(f"{status.users:,} users, {status.items:,} items")
+    print(f"Newest model: {status.candidate or 'none yet'} ({len(status.models)} kept)")
+
+
+def show_backtest(backtest: "Backtest", as_json: bool) -> None:
+    periods, metrics = backtest.periods, backtest.metrics
+    if as_json:
+        frames = {"periods": periods, "metrics": metrics, "sources": backtest.sources}
+        print(
+            json.dumps(
+                {"horizon": backtest.horizon} | {name: frame.to_dicts() for name, frame in frames.items()},
+                default=str,
+            )
+        )
+        return
+    models = metrics["model"].unique(maintain_order=True).to_list()
+    span = f"{periods['start'][0]:%Y-%m-%d %H:%M} to {periods['end'][-1]:%Y-%m-%d %H:%M} UTC"
+    title = f"Held out: {periods.height} x {backtest.horizon}, {span}, {periods['users'].sum():,} pages"
+    rows = [
+        (name, *map(_metric, own.iter_rows(named=True)))
+        for (name,), own in metrics.group_by("metric", maintain_order=True)
+    ]
+    _table(title, ["Metric", *models], rows)
+    print("In brackets: the 95% interval of shelfwise's lead, by paired bootstrap over users.")
+    if not periods["learned"].all():
+        print("There was too little data to learn from before some periods. Those were scored by counts.")
+    sources = [
+        (name, f"{recall:.4f}", "" if alone is None else f"{alone:.4f}")
+        for name, recall, alone in backtest.sources.rows()
+    ]
+    _table("Candidate sources", ["Source", "Recall", "Found by it alone"], sources)
+
+
+def _metric(row: dict[str, Any]) -> str:
+    return f"{row['value']:.4f}" + ("" if row["low"] is None else f" [{row['low']:+.3f}, {row['high']:+.3f}]")
+
+
+def _by_user(frame: pl.DataFrame, workspace: Workspace) -> Iterable[tuple[str | None, pl.DataFrame]]:
+    users = frame["user_id"].rle_id()
+    if frame.is_empty():
+        notices.warning("There is nothing to show.")
+    elif users[-1] >= USERS_SHOWN:
+        notices.warning(f"Showing {USERS_SHOWN} of {users[-1] + 1:,} users. --out FILE writes them all.")
+    frame = frame.filter(users < USERS_SHOWN)
+    titled = frame.with_columns(title=workspace.titles(frame["item_id"]))
+    return ((user, slots) for (user,), slots in titled.group_by("user_id", maintain_order=True))
+
+
+def _cells(slots: pl.DataFrame, first: str) -> list[tuple[str, ...]]:
+    rows = slots.select(first, "title", "item_id", "score", "reason").rows()
+    return [(str(lead), title, item, f"{score:.3f}", reason) for lead, title, item, score, reason in rows]
+
+
+def _table(title: str | None, headers: Sequence[str], rows: Sequence[Sequence[Any] | None]) -> None:
+    """None stands for a line between rows. Cells are plain text: no markup, and no terminal controls."""
+    from rich import box, console, table
+
+    screen = console.Console(markup=False, emoji=False, highlight=False)
+    if not screen.is_terminal:
+        screen.width = 200
+    drawn = table.Table(title=title and title.translate(CONTROLS), title_justify="left", box=box.HORIZONTALS)
+    for header in headers:
+        drawn.add_column(header, overflow="fold")
+    for row in rows:
+        drawn.add_section() if row is None else drawn.add_row(*(cell.translate(CONTROLS) for cell in row))
+    screen.print(drawn)

@@ -1,0 +1,112 @@
+"""The array shapes that kernels work on: tables of named fields, and ragged lists."""
+
+from functools import cache
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar, cast, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+NONE = -1  # stands for a missing item, user, token or index
+
+RecordT = TypeVar("RecordT")
+ValuesT = TypeVar("ValuesT")
+
+
+class Table(Protocol[RecordT]):
+    """A NumPy record array. In a kernel `table[n].field` is one value; `table["field"]` is a column."""
+
+    def __len__(self) -> int: ...
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> RecordT: ...
+    @overload
+    def __getitem__(self, key: str) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, key: slice | NDArray[Any]) -> Self: ...
+    @overload
+    def __setitem__(self, key: int | np.integer[Any], value: RecordT) -> None: ...
+    @overload
+    def __setitem__(self, key: str, value: Any) -> None: ...
+    def take(self, indices: NDArray[Any]) -> Self: ...
+
+
+@cache
+def dtype_of(record: type) -> np.dtype[np.void]:
+    """The layout of a class that only declares `int` and `float` fields, four bytes each."""
+    layouts = {int: np.int32, float: np.float32}
+    return np.dtype([(name, layouts[kind]) for name, kind in record.__annotations__.items()])
+
+
+def new_table(record: type[RecordT], length: int) -> Table[RecordT]:
+    """A table of zeros."""
+    return cast(Table[RecordT], np.zeros(length, dtype_of(cast(type, record))))
+
+
+def blank_table(record: type[RecordT], length: int) -> Table[RecordT]:
+    """Room for a kernel that sets every field of the records it uses."""
+    return cast(Table[RecordT], np.empty(length, dtype_of(cast(type, record))))
+
+
+class Ragged(NamedTuple, Generic[ValuesT]):
+    """Lists of different lengths, end to end: list n is `values[starts[n]:starts[n + 1]]`."""
+
+    starts: Longs
+    values: ValuesT
+
+
+def new_starts(lists: int) -> Longs:
+    return np.zeros(lists + 1, np.int64)
+
+
+def starts_of(lengths: NDArray[Any]) -> Longs:
+    starts = new_starts(len(lengths))
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def lengths_of(starts: Longs) -> Longs:
+    return starts[1:] - starts[:-1]
+
+
+def owners_of(starts: Longs) -> Ints:
+    """For each value of a ragged list, the list that it is in."""
+    return np.arange(len(starts) - 1, dtype=np.int32).repeat(lengths_of(starts))
+
+
+def no_lists(lists: int) -> Ragged[Ints]:
+    return Ragged(new_starts(lists), np.empty(0, np.int32))
+
+
+def one_list(values: Any) -> Ragged[Any]:
+    return Ragged(np.array([0, len(values)]), values)
+
+
+def kept(lists: Ragged[Any], keep: Flags) -> Ragged[Any]:
+    """The same lists, holding only the values flagged in `keep`."""
+    places = np.flatnonzero(keep)
+    return Ragged(places.searchsorted(lists.starts), lists.values.take(places))
+
+
+def spans(firsts: Longs, lengths: Longs) -> Ragged[Longs]:
+    """List n counts `lengths[n]` up from `firsts[n]`."""
+    starts = starts_of(lengths)
+    return Ragged(starts, np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths))
+
+
+def lists_at(lists: Ragged[Any], which: NDArray[Any]) -> Ragged[Any]:
+    """A copy of the chosen lists, with an empty one for NONE."""
+    firsts = lists.starts[which]
+    places = spans(firsts, np.where(which == NONE, 0, lists.starts[which + 1] - firsts))
+    return Ragged(places.starts, lists.values.take(places.values))
+
+
+def joined(first: Ragged[Any], second: Ragged[Any]) -> Ragged[Any]:
+    """Each list of `first`, followed by the same list of `second`."""
+    if not len(second.values):
+        return first
+    ends = first.starts[1:].repeat(lengths_of(second.starts))
+    return Ragged(first.starts + second.starts, np.insert(first.values, ends, second.values))

@@ -1,0 +1,19 @@
+"""Lengths of time, in microseconds."""
+
+MINUTE = 60_000_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+
+UNITS = {"d": (DAY, "day"), "h": (HOUR, "hour"), "m": (MINUTE, "minute")}
+DURATION_PATTERN = r"^[1-9][0-9]{0,3}[dhm]$"
+
+
+def parse_duration(text: str) -> int:
+    """`7d`, `12h` or `30m`."""
+    return int(text[:-1]) * UNITS[text[-1]][0]
+
+
+def describe_duration(duration: int) -> str:
+    size, name = next(unit for unit in UNITS.values() if duration % unit[0] == 0)
+    return f"1 {name}" if duration == size else f"{duration // size} {name}s"

@@ -1,0 +1,21 @@
+"""How long work says what it is doing."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[int], None]
+
+notices = logging.getLogger("shelfwise")
+
+
+class Progress:
+    """Hears about progress and shows nothing. An edge that has a screen overrides it."""
+
+    @contextmanager
+    def task(self, description: str, total: int | None = None) -> Iterator[Advance]:
+        """Mark a piece of work, and yield the function that counts its finished units."""
+        yield lambda units: None
+
+
+SILENT = Progress()

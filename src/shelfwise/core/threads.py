@@ -1,0 +1,30 @@
+"""Running kernels side by side."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+JobT = TypeVar("JobT")
+ResultT = TypeVar("ResultT")
+
+
+def thread_count() -> int:
+    # Polars' own count respects a container's CPU quota, which os.cpu_count() does not.
+    return int(os.environ.get("SHELFWISE_THREADS") or pl.thread_pool_size())
+
+
+def in_parallel(work: Callable[[JobT], ResultT], jobs: Iterable[JobT]) -> Iterator[ResultT]:
+    """Results in the jobs' order. Only a few are worked ahead, which bounds the memory they take."""
+    threads = thread_count()
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[ResultT]] = deque()
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

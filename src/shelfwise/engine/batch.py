@@ -1,0 +1,35 @@
+"""Many users through the engine, in blocks, on every core."""
+
+from collections.abc import Callable, Iterator
+from typing import cast
+
+import numpy as np
+
+from shelfwise.candidates.block import Requests
+from shelfwise.core.arrays import Ints, Table, blank_table
+from shelfwise.core.progress import Advance
+from shelfwise.core.threads import in_parallel
+from shelfwise.engine.shown import Shown
+
+BLOCK = 128  # large enough to spread Python's costs, small enough to stay in cache
+
+
+def blocks_of(users: Ints) -> Iterator[tuple[int, Requests]]:
+    """Each block of requests, with the place of its first user."""
+    for first in range(0, len(users), BLOCK):
+        yield first, Requests.of(users[first : first + BLOCK])
+
+
+def for_all(answer: Callable[[Requests], Table[Shown]], users: Ints, advance: Advance) -> Table[Shown]:
+    """The answers, in which `request` is the user's place in `users`."""
+
+    def answer_block(block: tuple[int, Requests]) -> Table[Shown]:
+        first, requests = block
+        shown = answer(requests)
+        shown["request"] += first
+        advance(len(requests.users))
+        return shown
+
+    return cast(
+        Table[Shown], np.concatenate([blank_table(Shown, 0), *in_parallel(answer_block, blocks_of(users))])
+    )

@@ -1,0 +1,91 @@
+"""Items that stand in for some given ones, or that go with them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from shelfwise.candidates.alike import Reach, lookalikes
+from shelfwise.candidates.baskets import LARGEST_BASKET, complements
+from shelfwise.candidates.block import Block, Requests
+from shelfwise.candidates.habits import Habit
+from shelfwise.candidates.proposals import Proposals, proposals_of
+from shelfwise.candidates.slate import Candidate, Slate, best_of
+from shelfwise.candidates.together import companions
+from shelfwise.core.arrays import NONE, Ints, Ragged, Table, new_table, one_list
+from shelfwise.core.kernels import best_first
+from shelfwise.engine.engine import FEWEST_CANDIDATES, Engine, top_of
+from shelfwise.engine.shown import Shown
+from shelfwise.pages.reasons import Reason
+from shelfwise.ranking.scorer import Ranking, rank
+from shelfwise.snapshot.neighbours import Groups, groups_in
+
+WIDE_REACH = Reach(anchors=100, tokens=32, best_sellers=2000, newest=200)
+SAME_BUYERS = 0.3  # against a content cosine
+TIE_BREAK = 1e-3
+PERSONAL = 0.3  # the power of the user's own chance of taking the item
+
+
+class Similar:
+    """It indexes the baskets on first use, so keep it for as long as its engine."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    @cached_property
+    def _baskets(self) -> Groups:
+        snapshot = self.engine.snapshot
+        return groups_in(
+            snapshot.histories, len(snapshot.stats), by_visit=True, oldest=np.inf, largest=LARGEST_BASKET
+        )
+
+    def find(self, variants: Ints, kind: str, user: int | None, top: int) -> Table[Shown]:
+        """With a user, what they may not be shown is left out, and what they would take comes sooner."""
+        engine = self.engine
+        items, firsts = np.unique(engine.snapshot.catalog.availability.products[variants], return_index=True)
+        given = new_table(Habit, len(items))
+        given["key"], given["variant"], given["pull"] = items, variants[firsts], 1
+        block = engine.block(
+            Requests.of(np.array([NONE if user is None else user], np.int32))._replace(
+                excluded=one_list(items)
+            )
+        )
+
+        scores, anchors, reasons = self._blend(self._evidence(block, one_list(given), kind))
+        found = np.flatnonzero(scores).astype(np.int32)
+        [picks] = best_of(
+            proposals_of(one_list(found).starts, found, scores[found]), block, max(top, FEWEST_CANDIDATES)
+        )
+        candidates = new_table(Candidate, int((picks != NONE).sum()))
+        candidates["key"] = picks[: len(candidates)]
+        slate = Slate(block, one_list(candidates))
+        values = scores[slate.items]
+        if user is not None:
+            values *= rank(slate, engine.scorer, engine.recipe.weights).values.clip(1e-6) ** PERSONAL
+        shown = top_of(Ranking(slate, values, best_first(values)), top)
+        linked = anchors[shown["item"]] != NONE
+        shown["reason"] = np.where(linked, reasons[shown["item"]], shown["reason"])
+        shown["detail"] = np.where(linked, anchors[shown["item"]], shown["detail"])
+        return shown
+
+    def _evidence(
+        self, block: Block, given: Ragged[Table[Habit]], kind: str
+    ) -> list[tuple[Reason, float, Proposals]]:
+        """Weighted proposals. Where several name an item, the last gives the reason."""
+        snapshot, stock = block.snapshot, block.stock
+        if kind == "together":
+            return [(Reason.TOGETHER, 1, complements(given.values, self._baskets))]
+        alike = lookalikes(given, stock, block.eligibility, block.slots, WIDE_REACH)
+        kindred = companions(given, snapshot.kindred, block.slots, len(given.values))
+        return [(Reason.SAME_BUYERS, SAME_BUYERS, kindred), (Reason.ALIKE, 1, alike)]
+
+    def _blend(self, evidence: list[tuple[Reason, float, Proposals]]) -> tuple[np.ndarray, Ints, Ints]:
+        """By item: its score, anchor and reason. Best sellers break ties, and follow where evidence ends."""
+        pace = self.engine.snapshot.stats["pace"]
+        scores, anchors = np.zeros(len(pace), np.float32), np.full(len(pace), NONE, np.int32)
+        reasons = anchors.copy()
+        for reason, weight, (starts, table) in evidence:
+            proposals = table[: starts[-1]]
+            scores[proposals["key"]] += weight * proposals["score"]
+            anchors[proposals["key"]], reasons[proposals["key"]] = proposals["anchor"], reason
+        least = scores[scores > 0].min(initial=1)
+        return scores + (TIE_BREAK * np.where(scores > 0, scores, least) * np.sqrt(pace)), anchors, reasons

@@ -1,0 +1,1 @@
+"""Held-out periods, metrics and statistics: pure functions of data."""

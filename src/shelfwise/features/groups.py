@@ -1,0 +1,49 @@
+"""Every feature group, and their values as the matrices that a model reads."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shelfwise.candidates.slate import Slate
+from shelfwise.core.arrays import Floats, Table
+from shelfwise.features.affinity import AffinityFeatures, affinity_features
+from shelfwise.features.habit import HabitFeatures, habit_features
+from shelfwise.features.neighbour import NeighbourFeatures, neighbour_features
+from shelfwise.features.shopper import SegmentFeatures, ShopperFeatures, segment_features, shopper_features
+from shelfwise.snapshot.item_stats import ItemStats
+from shelfwise.snapshot.plan import Plan
+
+
+class FeatureGroup(NamedTuple):
+    record: type
+    compute: Callable[[Slate], Table[Any]]
+    # A group may give each candidate several records, one for each of these columns.
+    columns: Callable[[Plan], tuple[str, ...]] = lambda plan: ("",)
+
+    def names(self, plan: Plan) -> list[str]:
+        fields = self.record.__annotations__
+        return [f"{column}.{field}" if column else field for column in self.columns(plan) for field in fields]
+
+
+GROUPS = {
+    "habit": FeatureGroup(HabitFeatures, habit_features),
+    "item": FeatureGroup(ItemStats, lambda slate: slate.stats),
+    "shopper": FeatureGroup(ShopperFeatures, shopper_features),
+    "neighbour": FeatureGroup(NeighbourFeatures, neighbour_features),
+    "affinity": FeatureGroup(AffinityFeatures, affinity_features, lambda plan: plan.facets),
+    "segment": FeatureGroup(SegmentFeatures, segment_features, lambda plan: plan.user_attributes),
+}
+
+
+def feature_names(plan: Plan) -> list[str]:
+    return [f"{name}.{field}" for name, group in GROUPS.items() for field in group.names(plan)]
+
+
+def features_of(slate: Slate) -> list[Floats]:
+    """A [candidate, feature] matrix for each group. Side by side, their columns are `feature_names`."""
+    matrices = []
+    for group in GROUPS.values():
+        width = len(group.record.__annotations__) * len(group.columns(slate.block.plan))
+        matrices.append(np.asarray(group.compute(slate)).view(np.float32).reshape(len(slate), width))
+    return matrices

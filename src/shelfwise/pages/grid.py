@@ -1,0 +1,88 @@
+"""A composed page, and the filling of rows that composers share."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from shelfwise.core.arrays import NONE, Flags, Floats, Ints
+from shelfwise.core.kernels import kernel, step
+from shelfwise.pages.layout import Layout
+from shelfwise.pages.shelves import Shelf, Shelves
+
+
+class Grid(NamedTuple):
+    rows: Ints  # [request, row]: a shelf, or NONE
+    slots: Ints  # [request, row, position]: a candidate, or NONE
+
+
+class Composer(Protocol):
+    def __call__(self, shelves: Shelves, layout: Layout) -> Grid:
+        """Rows without holes, none shorter than the layout allows, and no candidate twice."""
+
+
+def fill_rows(shelves: Shelves, layout: Layout, worth: Floats, afresh: bool) -> Grid:
+    """Fill pages from the top, each row from the shelf that is worth most, or from its pinned one.
+
+    A shelf's worth is its best items' values times `worth`. With `afresh`, items already placed don't count.
+    """
+    requests, (rows, cols) = len(shelves.starts) - 1, layout.weights.shape
+    grid = Grid(np.full((requests, rows), NONE, np.int32), np.full((requests, rows, cols), NONE, np.int32))
+    placed = np.zeros(len(shelves.values), np.bool_)
+    _fill(shelves, layout, worth, afresh, placed, np.empty(shelves.starts[-1], np.float32), grid)
+    return grid
+
+
+@step
+def _worth(shelves: Shelves, shelf: Shelf, worth: Floats, placed: Flags) -> float:
+    total, position = 0.0, 0
+    for n in range(shelf.start, shelf.end):
+        if position == len(worth):
+            break
+        if not placed[shelves.members[n]]:
+            total += worth[position] * shelves.values[shelves.members[n]]
+            position += 1
+    return total
+
+
+@kernel
+def _fill(
+    shelves: Shelves, layout: Layout, worth: Floats, afresh: bool, placed: Flags, worths: Floats, grid: Grid
+) -> None:
+    rows, cols = layout.weights.shape
+    for request in range(len(grid.rows)):
+        first, last = shelves.starts[request], shelves.starts[request + 1]
+        for s in range(first, last):
+            worths[s] = _worth(shelves, shelves.table[s], worth, placed)
+        row = 0
+        while row < rows:
+            pin, best, best_is_pinned = layout.pins[row], NONE, False
+            for s in range(first, last):
+                shelf = shelves.table[s]
+                pinned = shelf.kind == pin.kind and (pin.key == NONE or pin.key == shelf.key)
+                if worths[s] > -np.inf and (
+                    best == NONE or (pinned, worths[s]) > (best_is_pinned, worths[best])
+                ):
+                    best, best_is_pinned = s, pinned
+            if best == NONE:
+                break
+            # Worth only falls as the page fills, so only the leader's needs to be brought up to date.
+            shelf, before = shelves.table[best], worths[best]
+            if afresh:
+                worths[best] = _worth(shelves, shelf, worth, placed)
+                if worths[best] < before:
+                    continue
+            worths[best], length = -np.inf, 0
+            for n in range(shelf.start, shelf.end):
+                if not placed[shelves.members[n]]:
+                    grid.slots[request, row, length] = shelves.members[n]
+                    length += 1
+                    if length == cols:
+                        break
+            for position in range(length):
+                if length < layout.shortest:
+                    grid.slots[request, row, position] = NONE
+                else:
+                    placed[grid.slots[request, row, position]] = True
+            if length >= layout.shortest:
+                grid.rows[request, row] = best
+                row += 1

@@ -1,0 +1,56 @@
+"""The kinds of row, and which candidates each may hold."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from shelfwise.candidates.slate import Slate
+from shelfwise.core.arrays import NONE, Flags, Ints
+
+# For each candidate, the key of each row of this kind that may hold it, or NONE.
+RowKind = Callable[[Slate], Ints]
+
+
+def _single_row(holds: Flags) -> Ints:
+    return holds.astype(np.int32) - 1
+
+
+def top_picks(slate: Slate) -> Ints:
+    return np.zeros(len(slate), np.int32)
+
+
+def buy_again(slate: Slate) -> Ints:
+    return _single_row(slate.times > 0)
+
+
+def category(slate: Slate) -> Ints:
+    return slate.block.snapshot.catalog.categories.take(slate.items, axis=0)
+
+
+def new_for_you(slate: Slate) -> Ints:
+    return _single_row(slate.habit == NONE)
+
+
+def because_you(slate: Slate) -> Ints:
+    return np.where(slate.habit == NONE, slate.anchors, np.int32(NONE))
+
+
+def trending(slate: Slate) -> Ints:
+    return _single_row(slate.block.snapshot.trending.take(slate.items))
+
+
+def new_arrivals(slate: Slate) -> Ints:
+    return _single_row(slate.block.snapshot.arrived.take(slate.items))
+
+
+# Of two rows with the same value, the earlier kind wins.
+ROW_KINDS: dict[str, RowKind] = {
+    "top_picks": top_picks,
+    "buy_again": buy_again,
+    "category": category,
+    "trending": trending,
+    "new_arrivals": new_arrivals,
+    "because_you": because_you,
+    "new_for_you": new_for_you,
+}
+KIND_CODES = {name: code for code, name in enumerate(ROW_KINDS)}

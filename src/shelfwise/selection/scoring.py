@@ -1,0 +1,62 @@
+"""One engine's lists and pages, scored against one period's outcomes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from shelfwise.candidates.block import Requests
+from shelfwise.candidates.slate import SOURCE_BITS, Slate
+from shelfwise.core.arrays import Flags, Ints, Longs
+from shelfwise.core.threads import in_parallel
+from shelfwise.engine.batch import blocks_of
+from shelfwise.engine.engine import Engine, compose, page_candidates, top_of
+from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
+from shelfwise.evaluation.periods import Outcomes
+from shelfwise.pages.layout import PageConfig
+
+
+class Scores(NamedTuple):
+    by_user: pl.DataFrame  # user, and a column for each metric
+    sources: pl.DataFrame  # source, recall, alone: a row for each user and source
+    coverage: float  # the share of the offered items that are on some page
+
+
+def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageConfig, top: int) -> Scores:
+    on_a_page = np.zeros(len(engine.stock.offered), np.bool_)
+
+    def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame]:
+        def hits(request: Ints, items: Ints) -> Flags:
+            return outcomes.grades_of(requests.users[request], items) > 0
+
+        ranking, taken = (
+            engine.rank(requests, max(top, page_candidates(config))),
+            outcomes.counts_of(requests.users),
+        )
+        listed, page, slate = top_of(ranking, top), compose(ranking, config), ranking.slate
+        on_a_page[page["item"]] = True
+        metrics = {
+            "user": requests.users,
+            **list_metrics(listed, hits(listed["request"], listed["item"]), taken, top),
+            **page_metrics(page, hits(page["request"], page["item"]), taken, config.rows, config.cols),
+            "diversity": diversity(page["request"], page["item"], len(taken), engine.snapshot.catalog),
+        }
+        return pl.DataFrame(metrics), _source_recall(slate, hits(slate.requests, slate.items), taken)
+
+    metrics, sources = zip(
+        *in_parallel(score_block, (requests for _, requests in blocks_of(users))), strict=True
+    )
+    return Scores(pl.concat(metrics), pl.concat(sources), on_a_page.sum() / max(len(engine.stock.popular), 1))
+
+
+def _source_recall(slate: Slate, hit: Flags, taken: Longs) -> pl.DataFrame:
+    requests, sources = slate.requests[hit], slate.candidates["sources"][hit]
+
+    def recall(found: Flags) -> np.ndarray:
+        return np.bincount(requests[found], minlength=len(taken)) / taken
+
+    parts = [
+        pl.DataFrame({"source": name, "recall": recall(sources & bit > 0), "alone": recall(sources == bit)})
+        for name, bit in SOURCE_BITS.items()
+    ]
+    return pl.concat([*parts, pl.DataFrame({"source": "all", "recall": recall(sources > 0)})], how="diagonal")

@@ -1,0 +1,110 @@
+"""What items are: their categories, attribute values and title words, as numbered tokens."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Longs, Ragged, Table, blank_table, starts_of
+from shelfwise.snapshot.plan import LINE, Plan, item_attributes, product_line
+
+MOST_TITLE_WORDS = 16
+ALWAYS, FOREVER = np.iinfo(np.int64).min, np.iinfo(np.int64).max
+
+
+class Token:
+    facet: int  # its column's place in the plan, or NONE
+    rarity: float  # squared inverse document frequency
+
+
+class Availability(NamedTuple):
+    """By variant."""
+
+    products: Ints  # the item that stands for it
+    listed: Flags
+    withdrawn: Flags  # hidden, out of stock or left out
+    published: Longs
+    expires: Longs
+
+    def at(self, moment: int) -> Flags:
+        return np.asarray(~self.withdrawn & (self.published <= moment) & (moment < self.expires))
+
+
+class Catalog(NamedTuple):
+    labels: pl.DataFrame  # item_id and title, by item
+    token_names: pl.DataFrame  # column and name, by token
+    tokens: Table[Token]  # rarest first
+    item_tokens: Ragged[Ints]  # rising; a product has those of all its variants
+    norms: Floats  # the length of each item's content vector
+    categories: Ints  # [item, n]: the item's category tokens, then NONE
+    kin: Ints  # by item: a number shared by a product line, or else by a category
+    availability: Availability
+
+
+def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
+    pairs = _item_values(items, plan)
+    names = (
+        pairs.group_by("column", "name")
+        .len("items")
+        # A value that one item has links it to nothing, but a category still titles a row.
+        .filter((pl.col("items") > 1) | (pl.col("column") == "category"))
+        .sort("items", "column", "name")
+        .with_row_index("token")
+    )
+    pairs = pairs.join(names, on=["column", "name"]).select("item", "token", "column").sort("item", "token")
+    tokens = blank_table(Token, names.height)
+    facets = {name: place for place, name in enumerate(plan.facets)}
+    tokens["facet"] = names["column"].replace_strict(facets, default=NONE, return_dtype=pl.Int32).to_numpy()
+    tokens["rarity"] = np.log1p(items["_listed"].sum() / names["items"].to_numpy()) ** 2
+    owners, values = pairs["item"].to_numpy(), pairs["token"].to_numpy().astype(np.int32)
+    return Catalog(
+        labels=items.select("item_id", "title"),
+        token_names=names.select("column", "name"),
+        tokens=tokens,
+        item_tokens=Ragged(starts_of(np.bincount(owners, minlength=items.height)), values),
+        norms=np.sqrt(np.bincount(owners, tokens["rarity"][values], items.height)).astype(np.float32),
+        categories=_tokens_in(pairs, "category", items.height),
+        kin=_tokens_in(pairs, LINE if LINE in plan.facets else "category", items.height)[:, 0] + 1,
+        availability=_availability(items),
+    )
+
+
+def _item_values(items: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+    """A row for each value of each product: item, column, name."""
+    words = pl.col("title").str.to_lowercase().str.extract_all(r"\w{2,}").list.head(MOST_TITLE_WORDS)
+    columns = {"title": words} | {name: pl.col(name) for name in ["category", *item_attributes(items)]}
+    if LINE in plan.facets:
+        columns[LINE] = pl.concat_list(product_line(plan.facets))
+    parts = [
+        items.lazy()
+        .select(item="_product", name=values)
+        .explode("name")
+        .drop_nulls()
+        .unique()
+        .with_columns(column=pl.lit(column))
+        for column, values in columns.items()
+    ]
+    return pl.concat(parts).collect()
+
+
+def _tokens_in(pairs: pl.DataFrame, column: str, items: int) -> Ints:
+    """[item, n]: the item's tokens in one column, then NONE."""
+    own = pairs.filter(pl.col("column") == column)
+    owners = own["item"].to_numpy()
+    places = np.arange(len(owners)) - owners.searchsorted(owners)
+    tokens = np.full((items, places.max(initial=0) + 1), NONE, np.int32)
+    tokens[owners, places] = own["token"].to_numpy()
+    return tokens
+
+
+def _availability(items: pl.DataFrame) -> Availability:
+    columns = items.select(
+        products="_product",
+        listed="_listed",
+        withdrawn=pl.col("hidden").fill_null(False)
+        | ~pl.col("in_stock").fill_null(True)
+        | pl.col("_left_out"),
+        published=pl.col("published_at").fill_null(ALWAYS),
+        expires=pl.col("expires_at").fill_null(FOREVER),
+    )
+    return Availability(**{column.name: np.array(column) for column in columns})

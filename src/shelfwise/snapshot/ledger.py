@@ -1,0 +1,74 @@
+"""The store's contents with dense ids, before any choice about how to learn from them."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from shelfwise.core.arrays import NONE
+from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.store.store import Store
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """`events` is in time order. `items` and `users` have a row for every id, at its dense number.
+
+    The variants of one product stand together as the first of them: that is an event's `item`, and an item's
+    `_product`. The event's own variant is its `variant`.
+    """
+
+    events: pl.DataFrame
+    items: pl.DataFrame
+    users: pl.DataFrame
+
+    @classmethod
+    def read(cls, store: Store, left_out: Sequence[str] = ()) -> Self:
+        items = _items(store, left_out)
+        users = _row_for_each(store.user_ids(), store.users())
+        events = store.events().select(
+            dense(pl.col("user_id"), users["user_id"]).alias("user"),
+            dense(pl.col("item_id"), items["item_id"]).alias("variant"),
+            pl.col("type").cast(pl.Categorical),
+            pl.col("value", "quantity", "price").cast(pl.Float32),
+            time="timestamp",
+            order=pl.coalesce("order_id", "session_id").rank("dense"),
+            # A refund may carry its order's own time, and must still come after it.
+            undoes=pl.col("type").is_in(NEGATIVE_TYPES),
+        )
+        rows = events.collect()
+        rows = rows.with_columns(item=items["_product"].gather(rows["variant"]))
+        rows = rows.filter(~items["_left_out"].gather(rows["variant"]))
+        return cls(rows.sort("time", "user", "order", "undoes", "variant").drop("undoes"), items, users)
+
+    def before(self, moment: int) -> Self:
+        return replace(self, events=self.events.head(self.events["time"].search_sorted(moment, "left")))
+
+
+def dense(ids: pl.Expr, known: pl.Series) -> pl.Expr:
+    """The place of each id among the known ones, or NONE."""
+    return ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32).fill_null(NONE)
+
+
+def _items(store: Store, left_out: Sequence[str]) -> pl.DataFrame:
+    ids, place = store.item_ids(), pl.col("_product").cast(pl.Int32)
+    matches = re.compile("|".join(map(fnmatch.translate, left_out))).match
+    unwanted = [item for item in ids if matches(item)] if left_out else []
+    return (
+        _row_for_each(ids, store.items().with_columns(_listed=True))
+        .with_row_index("_product")
+        .with_columns(
+            _product=pl.when(pl.col("group_id").is_null())
+            .then(place)
+            .otherwise(place.min().over("group_id")),
+            _listed=pl.col("_listed").is_not_null(),
+            _left_out=pl.col("item_id").is_in(unwanted),
+        )
+    )
+
+
+def _row_for_each(ids: pl.Series, table: pl.DataFrame) -> pl.DataFrame:
+    return ids.to_frame().join(table, on=ids.name, how="left", maintain_order="left")

@@ -1,0 +1,130 @@
+"""The choices that fit the engine to one log: what to predict, over how long, and from which columns."""
+
+from typing import Annotated
+
+import msgspec
+import polars as pl
+
+from shelfwise.core.arrays import NONE
+from shelfwise.core.durations import DURATION_PATTERN, parse_duration
+from shelfwise.core.errors import InputError
+from shelfwise.core.events import NEGATIVE_TYPES, POSITIVE_TYPES
+from shelfwise.core.settings import Settings
+from shelfwise.snapshot.horizon import fit_horizon
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.store.schema import ITEM_SCHEMA
+
+TICKS = 7  # to a horizon; a user's events within one tick are one visit
+ENOUGH_EVENTS, ENOUGH_SHARE = 5000, 0.2  # either makes an action fit to be the target
+RATING_SCALES = (1.0, 5.0, 10.0, 100.0)
+RARE_REPEATS = 0.02
+MOST_FACETS = 5
+LINE = "product line"  # a facet made of all the others
+MOST_USER_ATTRIBUTES = 3
+MOST_SEGMENTS = 32  # to a user attribute
+
+
+class LearningConfig(Settings, frozen=True):
+    """Each of these is fitted to the log unless it is set."""
+
+    target: str | None = None
+    horizon: Annotated[str, msgspec.Meta(pattern=DURATION_PATTERN)] | None = None
+    repeats: bool | None = None
+
+
+class Plan(msgspec.Struct, frozen=True):
+    target: str  # the action to predict; stronger ones count as it
+    weaker: tuple[str, ...]  # actions that only show interest
+    top_rating: float
+    horizon: int  # how far ahead the model predicts, and the unit of every age and window
+    repeats: bool  # whether an item that a user has had may be offered again
+    facets: tuple[str, ...]  # item columns with affinity features of their own
+    user_attributes: tuple[str, ...]
+
+
+def fit_plan(ledger: Ledger, config: LearningConfig) -> Plan:
+    kind = pl.col("type")
+    counts = dict(ledger.events.group_by("type").len().iter_rows())
+    actions = [name for name in POSITIVE_TYPES if name in counts]
+    actions += sorted(set(counts) - {*POSITIVE_TYPES, *NEGATIVE_TYPES, "impression"})
+    target = config.target or _strongest_with_enough(actions, counts)
+    if actions and target not in actions:
+        raise InputError(f"learning.target is {target!r}, but the log's actions are {', '.join(actions)}.")
+    stronger = POSITIVE_TYPES[: POSITIVE_TYPES.index(target)] if target in POSITIVE_TYPES else ()
+    taken = ledger.events.filter(kind.is_in([target, *stronger]))
+    horizon = parse_duration(config.horizon) if config.horizon else fit_horizon(taken)
+    highest = ledger.events.filter(kind == "rating")["value"].quantile(0.999) or 0
+    return Plan(
+        target=target,
+        weaker=tuple(name for name in actions if name != target and name not in stronger),
+        top_rating=next((scale for scale in RATING_SCALES if highest <= scale), highest),
+        horizon=horizon,
+        repeats=_people_repeat(taken, target, horizon) if config.repeats is None else config.repeats,
+        facets=_fit_facets(ledger.items),
+        user_attributes=_fit_user_attributes(ledger.users),
+    )
+
+
+def item_attributes(items: pl.DataFrame) -> list[str]:
+    return [name for name in items.select(pl.selectors.list()).columns if name not in (*ITEM_SCHEMA, LINE)]
+
+
+def product_line(facets: tuple[str, ...]) -> pl.Expr:
+    """One value for the items that agree in every facet, such as the flavours of one brand's yoghurt."""
+    values = (pl.col(name).list.join("|").fill_null("") for name in facets if name not in ("title", LINE))
+    return pl.when("_listed").then(pl.concat_str(values, separator="\t"))
+
+
+def _strongest_with_enough(actions: list[str], counts: dict[str, int]) -> str:
+    total = sum(counts[name] for name in actions)
+    enough = min(ENOUGH_EVENTS, ENOUGH_SHARE * total)
+    commonest = max(actions, key=counts.__getitem__, default=POSITIVE_TYPES[0])
+    return next((name for name in actions if counts[name] >= enough), commonest)
+
+
+def _people_repeat(events: pl.DataFrame, target: str, horizon: int) -> bool:
+    """Whether returning users take things that they have had before."""
+    tick = pl.col("tick")
+    # A share of the users tells as much as all of them, at a fixed cost.
+    every = events.height // 200_000 + 1
+    visits = (
+        events.lazy()
+        .filter(pl.col("type") == target, pl.col("user") != NONE, pl.col("user") % every == 0)
+        .select("user", "item", tick=pl.col("time") // (horizon // TICKS))
+    )
+    later = visits.select(
+        returning=(tick > tick.min().over("user")).sum(),
+        repeated=(tick > tick.min().over("user", "item")).sum(),
+    )
+    returning, repeated = later.collect().row(0)
+    return bool(repeated >= RARE_REPEATS * returning) if returning else target == "purchase"
+
+
+def _fit_facets(items: pl.DataFrame) -> tuple[str, ...]:
+    """The category, the title, and the best filled attributes whose values items share."""
+    products = items["_product"].n_unique()
+    given = [name for name in ("category", "title") if items[name].is_not_null().any()]
+    facets = (*given, *_shared_columns(items, item_attributes(items), most_values=products // 2))[
+        :MOST_FACETS
+    ]
+    finest = [_distinct_values(items[name]) for name in facets if name != "title"]
+    if len(finest) > 1 and 1.5 * max(finest) < items.select(product_line(facets).n_unique()).item():
+        return (*facets, LINE)
+    return facets
+
+
+def _fit_user_attributes(users: pl.DataFrame) -> tuple[str, ...]:
+    return tuple(_shared_columns(users, users.columns[1:], MOST_SEGMENTS)[:MOST_USER_ATTRIBUTES])
+
+
+def _shared_columns(table: pl.DataFrame, names: list[str], most_values: int) -> list[str]:
+    """The columns that split the table into groups, best filled and then finest first."""
+    values = {name: _distinct_values(table[name]) for name in names}
+    useful = [name for name in names if 2 <= values[name] <= most_values]
+    return sorted(
+        useful, key=lambda name: (round(table[name].null_count() / table.height, 1), -values[name], name)
+    )
+
+
+def _distinct_values(lists: pl.Series) -> int:
+    return lists.explode().drop_nulls().n_unique()

@@ -1,0 +1,126 @@
+"""How each item has sold. A sale is a visit with the target action, whatever that is.
+
+Ages are in horizons. Windows are named for the usual horizon of a week, and scale with it.
+"""
+
+import math
+
+from shelfwise.core.arrays import NONE, Ragged, Table, new_table
+from shelfwise.core.kernels import kernel, step
+from shelfwise.snapshot.log import Event, visit_size
+
+NEVER = 1000.0  # the age of something that has not happened
+DAY = 0.999 / 7  # just short, so that a log of dates has whole days in each window
+BULK = 5.0  # larger quantities are often weights or volumes
+
+
+class Sales:
+    day: float
+    three_days: float
+    week: float
+    fortnight: float
+    month: float
+    quarter: float
+    ever: float
+    pace: float  # grades for and against, halving each horizon
+    interest: float  # weaker actions, decayed alike
+    grades: float
+    graded: float
+    first: float  # age
+    last: float  # age
+    units: float
+    focus: float  # 1 / sqrt(the visit's size), summed
+    buyers: float
+    loyal_buyers: float  # who came back for it
+    second_chances: float  # visits that buyers made after their first purchase of it
+    repeats: float  # and those of them that took it again
+    repeat_gaps: float  # the time between those, summed
+    week_repeats: float
+    priced: float  # sales that have a price
+    log_prices: float
+    squared_log_prices: float
+    week_priced: float
+    week_log_prices: float
+    fresh_priced: float  # halving each day
+    fresh_log_prices: float
+
+
+class Purchase:
+    """The latest time that the user in hand took an item."""
+
+    user: int
+    visit: int
+    age: float
+    times: int
+
+
+def count_sales(histories: Ragged[Table[Event]], items: int) -> Table[Sales]:
+    """The last history is that of all guests."""
+    sales, latest = new_table(Sales, items), new_table(Purchase, items)
+    sales["last"], latest["user"] = NEVER, NONE
+    _count(histories, latest, sales)
+    return sales
+
+
+@step
+def _count_sale(item: Sales, event: Event, freshness: float) -> None:
+    age = event.age
+    item.day += age < DAY
+    item.three_days += age < 3 * DAY
+    item.week += age < 7 * DAY
+    item.fortnight += age < 14 * DAY
+    item.month += age < 28 * DAY
+    item.quarter += age < 91 * DAY
+    item.ever += 1
+    item.first, item.last = max(item.first, age), min(item.last, age)
+    item.units += min(event.quantity, BULK)
+    if event.price > 0:
+        log_price = math.log(event.price)
+        item.priced += 1
+        item.log_prices += log_price
+        item.squared_log_prices += log_price * log_price
+        item.week_priced += age < 7 * DAY
+        item.week_log_prices += (age < 7 * DAY) * log_price
+        item.fresh_priced += freshness
+        item.fresh_log_prices += freshness * log_price
+
+
+@kernel
+def _count(histories: Ragged[Table[Event]], latest: Table[Purchase], sales: Table[Sales]) -> None:
+    starts, events = histories
+    guests = len(starts) - 2
+    for user in range(guests + 1):
+        visits_left = 0
+        for n in range(starts[user], starts[user + 1]):
+            visits_left += n == starts[user] or events[n].visit != events[n - 1].visit
+        age = decay = freshness = focus = -1.0
+        for n in range(starts[user], starts[user + 1]):
+            event = events[n]
+            if n == starts[user] or event.visit != events[n - 1].visit:
+                visits_left -= 1
+                focus = 1 / math.sqrt(visit_size(events, n, starts[user + 1], 1))
+            if event.age != age:
+                age = event.age
+                decay, freshness = 0.5 ** min(age, 100), 0.5 ** min(age / DAY, 100)
+            item, before = sales[event.item], latest[event.item]
+            if event.grade > 0 and before.user == user and before.visit == event.visit:
+                continue
+            item.pace += decay * event.grade
+            item.interest += decay * event.interest
+            item.grades += event.grade
+            item.graded += event.grade != 0
+            if event.grade <= 0:
+                continue
+            _count_sale(item, event, freshness)
+            item.focus += focus
+            if before.user == user and user != guests:
+                item.loyal_buyers += before.times == 1
+                item.repeats += 1
+                item.repeat_gaps += before.age - age
+                item.week_repeats += age < 7 * DAY
+            elif user != guests:
+                item.buyers += 1
+                item.second_chances += visits_left
+                before.times = 0
+            before.user, before.visit, before.age = user, event.visit, age
+            before.times += 1

@@ -1,0 +1,1 @@
+"""Turning a log into examples, and examples into a model."""

@@ -1,0 +1,69 @@
+"""Training examples: the engine's own candidates and features at past moments, and what happened next."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shelfwise.candidates.slate import Slate
+from shelfwise.core.arrays import Floats, Ints, kept, owners_of
+from shelfwise.engine.batch import blocks_of
+from shelfwise.engine.engine import Engine
+from shelfwise.evaluation.periods import Period, last_periods, outcomes_in
+from shelfwise.features.groups import features_of
+from shelfwise.ranking.counts import Counts
+from shelfwise.ranking.model import Recipe
+from shelfwise.snapshot.snapshot import Shop, snapshot_of
+
+FEWEST_CUTS, MOST_CUTS = 6, 48
+# A negative is kept with the chance KEPT / (its place in a source + HEAD): the hard ones come early.
+KEPT, HEAD = 0.7, 1.5
+
+
+class Examples(NamedTuple):
+    features: Floats
+    labels: Floats  # graded, from 0 to 1
+    chances: Floats  # that a negative in its place was kept
+    found: Ints  # how many of the same user's candidates were taken
+
+    def at(self, rows: Any) -> "Examples":
+        return Examples(*(column[rows] for column in self))
+
+
+def stacked(parts: Iterable[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Cut(NamedTuple):
+    period: Period
+    share: float  # of its users
+
+
+def cuts_of(shop: Shop, wanted: int) -> list[Cut]:
+    """The latest periods, back to where they hold the wanted number of events. A large log is sampled."""
+    log = shop.log
+    periods = last_periods(log.times, shop.plan.horizon, MOST_CUTS)
+    grades, taken = log.events["grade"], 0
+    for count, period in enumerate(periods, 1):
+        taken += int((grades[slice(*log.times.searchsorted([period.start, period.end]))] > 0).sum())
+        if taken >= wanted and count >= FEWEST_CUTS:
+            periods = periods[:count]
+            break
+    return [Cut(period, min(wanted / max(taken, 1), 1)) for period in periods]
+
+
+def examples_at(shop: Shop, recipe: Recipe, cut: Cut) -> Iterator[Examples]:
+    period = cut.period
+    engine = Engine(snapshot_of(shop, period.start), recipe, Counts(), period.start)
+    outcomes = outcomes_in(shop.log, period)
+    random = np.random.default_rng([recipe.training.seed, period.number])
+    for _, requests in blocks_of(outcomes.users[random.random(len(outcomes.users)) < cut.share]):
+        block, candidates = engine.candidates(requests)
+        owners = owners_of(candidates.starts)
+        labels = outcomes.grades_of(requests.users.take(owners), candidates.values["key"])
+        chances = KEPT / (candidates.values["place"].astype(np.float32) + HEAD)
+        keep = (labels > 0) | (random.random(len(labels), np.float32) < chances)
+        slate = Slate(block, kept(candidates, keep))
+        labels = labels[keep]
+        found = np.bincount(slate.requests, labels > 0).astype(np.int32).take(slate.requests)
+        yield Examples(np.hstack(features_of(slate)), labels, chances[keep], found)

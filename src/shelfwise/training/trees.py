@@ -1,0 +1,64 @@
+"""LightGBM's trees, rewritten as the arrays that the engine scores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shelfwise.core.arrays import Ragged, blank_table, starts_of
+from shelfwise.ranking.forest import Forest, Split
+
+
+class Tree(NamedTuple):
+    splits: list[tuple[int, int, float]]  # leaf, feature, threshold; parents first
+    values: dict[int, float]  # by leaf
+
+    def scaled(self, factor: float) -> "Tree":
+        return Tree(self.splits, {leaf: factor * value for leaf, value in self.values.items()})
+
+
+def trees_of(dump: dict[str, Any], features: Sequence[int]) -> list[Tree]:
+    """Read `Booster.dump_model()`, whose columns were these features. None is missing or categorical."""
+    return [_walk(tree["tree_structure"], features) for tree in dump["tree_info"]]
+
+
+def forest_of(trees: list[Tree], features: int) -> Forest:
+    splits = [split for tree_splits, _ in trees for split in tree_splits]
+    by_feature = defaultdict(set)
+    for _, feature, threshold in splits:
+        by_feature[feature].add(threshold)
+    thresholds = [sorted(by_feature[feature]) for feature in range(features)]
+    table = blank_table(Split, len(splits))
+    table["leaf"] = [leaf for leaf, _, _ in splits]
+    table["feature"] = [feature for _, feature, _ in splits]
+    table["bin"] = [thresholds[feature].index(threshold) for _, feature, threshold in splits]
+    leaves = np.zeros((len(trees), max(len(values) for _, values in trees)), np.float32)
+    for row, (_, values) in zip(leaves, trees, strict=True):
+        row[list(values)] = list(values.values())
+    return Forest(
+        Ragged(
+            starts_of(np.array([len(own) for own in thresholds])), _rounded_down(np.concatenate(thresholds))
+        ),
+        Ragged(starts_of(np.array([len(own) for own, _ in trees])), table),
+        leaves,
+    )
+
+
+def _walk(root: dict[str, Any], features: Sequence[int]) -> Tree:
+    splits: list[tuple[int, int, float]] = []
+    values, waiting = {}, [(root, 0)]
+    while waiting:
+        node, leaf = waiting.pop()
+        if "leaf_value" in node:
+            values[leaf] = node["leaf_value"]
+        else:
+            splits.append((leaf, features[node["split_feature"]], node["threshold"]))
+            waiting += [(node["left_child"], leaf), (node["right_child"], len(splits))]
+    return Tree(splits, values)
+
+
+def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
+    """The float32 values that divide float32 features exactly as these doubles do."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)

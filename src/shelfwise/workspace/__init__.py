@@ -1,0 +1,1 @@
+"""The Python API: a thin front to everything below."""

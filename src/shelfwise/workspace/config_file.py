@@ -1,0 +1,73 @@
+"""`shelfwise.toml`. Its [import] section is read on its own, so that an import loads no engine."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, TypedDict
+
+import msgspec
+
+from shelfwise.core.errors import InputError
+from shelfwise.core.files import atomically
+from shelfwise.core.settings import Settings, checked, require_one_of
+from shelfwise.ingest.options import ImportOptions
+
+NAME = "shelfwise.toml"
+HEADING = "# This workspace's settings. docs/configuration.md lists them all, with their defaults.\n\n"
+
+
+class Reading(TypedDict, total=False):
+    """How to read an import's files. docs/importing.md explains each."""
+
+    columns: dict[str, str]
+    type: str | None
+    type_names: dict[str, str]
+    date_order: str | None
+    timezone: str | None
+    decimal: str | None
+    encoding: str | None
+
+
+class ImportConfig(Settings, frozen=True):
+    """What `init` was told. Later imports read files the same way, or they would miss their duplicates."""
+
+    columns: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    type_names: dict[str, str] = {}  # noqa: RUF012
+    extra_types: tuple[str, ...] = ()
+    date_order: str | None = None
+    timezone: str = "UTC"
+    decimal: str | None = None
+    encoding: str = "utf-8"
+
+
+def read_sections(folder: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads((folder / NAME).read_text("utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(
+            f"{folder} is not a workspace: it has no {NAME}. Make one with `shelfwise init`."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{folder / NAME} is not valid TOML: {error}") from error
+
+
+def import_options(folder: Path, reading: Reading) -> ImportOptions:
+    """The workspace's way of reading files, with what this import says on top."""
+    section = read_sections(folder).get("import", {})
+    saved = msgspec.structs.asdict(checked(section, ImportConfig, f"{folder / NAME}, [import]"))
+    given = _given(reading)
+    saved["saved_columns"] = saved.pop("columns")
+    given["type_names"] = saved["type_names"] | given.get("type_names", {})
+    return ImportOptions(**saved | given)
+
+
+def write_first(folder: Path, reading: Reading) -> None:
+    """Remember how the first files were read. A type belongs to one file, and is not kept."""
+    kept = {name: value for name, value in _given(reading).items() if name != "type"}
+    with atomically(folder / NAME) as staged:
+        staged.write_bytes(HEADING.encode() + msgspec.toml.encode({"import": kept}))
+
+
+def _given(reading: Reading) -> dict[str, Any]:
+    for name in reading:
+        require_one_of(Reading.__annotations__, name, "import option")
+    return {name: value for name, value in reading.items() if value}
