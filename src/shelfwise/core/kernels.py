@@ -40,9 +40,12 @@ def kernel(function: FunctionT) -> FunctionT:
 
 
 def step(function: FunctionT) -> FunctionT:
-    """A part of a kernel, which only kernels can call."""
+    """A part of a kernel, which only kernels can call. It may not allocate arrays.
+
+    That frees it from counting references to its arguments, which would cost more than its work.
+    """
     compiler = numba.njit(
-        error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+        error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
     )
     return cast(FunctionT, compiler(function))
 

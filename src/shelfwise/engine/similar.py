@@ -18,6 +18,7 @@ from shelfwise.engine.shown import Shown
 from shelfwise.pages.reasons import Reason
 from shelfwise.ranking.scorer import Ranking, rank
 from shelfwise.snapshot.neighbours import Groups, groups_in
+from shelfwise.snapshot.snapshot import Snapshot
 
 WIDE_REACH = Reach(anchors=100, tokens=32, best_sellers=2000, newest=200)
 SAME_BUYERS = 0.3  # against a content cosine
@@ -26,21 +27,20 @@ PERSONAL = 0.3  # the power of the user's own chance of taking the item
 
 
 class Similar:
-    """It indexes the baskets on first use, so keep it for as long as its engine."""
+    """It indexes the baskets on first use, so keep it for as long as its snapshot."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
 
     @cached_property
     def _baskets(self) -> Groups:
-        snapshot = self.engine.snapshot
+        snapshot = self._snapshot
         return groups_in(
             snapshot.histories, len(snapshot.stats), by_visit=True, oldest=np.inf, largest=LARGEST_BASKET
         )
 
-    def find(self, variants: Ints, kind: str, user: int | None, top: int) -> Table[Shown]:
+    def find(self, engine: Engine, variants: Ints, kind: str, user: int | None, top: int) -> Table[Shown]:
         """With a user, what they may not be shown is left out, and what they would take comes sooner."""
-        engine = self.engine
         items, firsts = np.unique(engine.snapshot.catalog.availability.products[variants], return_index=True)
         given = new_table(Habit, len(items))
         given["key"], given["variant"], given["pull"] = items, variants[firsts], 1
@@ -80,7 +80,7 @@ class Similar:
 
     def _blend(self, evidence: list[tuple[Reason, float, Proposals]]) -> tuple[np.ndarray, Ints, Ints]:
         """By item: its score, anchor and reason. Best sellers break ties, and follow where evidence ends."""
-        pace = self.engine.snapshot.stats["pace"]
+        pace = self._snapshot.stats["pace"]
         scores, anchors = np.zeros(len(pace), np.float32), np.full(len(pace), NONE, np.int32)
         reasons = anchors.copy()
         for reason, weight, (starts, table) in evidence:

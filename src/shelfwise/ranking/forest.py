@@ -1,22 +1,28 @@
 """Boosted trees as arrays, scored for many candidates at once.
 
 Every candidate starts in leaf 0, and each split moves some of one leaf's candidates to a new leaf.
-With features binned to bytes, that is the same few vector instructions for any shape of tree.
+With features binned to bytes, that is the same few vector instructions for any shape of tree
+with up to 256 leaves.
 """
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import Floats, Ragged, Table
-from shelfwise.core.kernels import kernel
+from shelfwise.core.arrays import Floats, Ints, Ragged, Table
+from shelfwise.core.kernels import kernel, step
 from shelfwise.features.groups import features_of
 from shelfwise.ranking.scorer import TARGET
 
 LANE = 256  # candidates scored together; their bins stay in the first-level cache
-MOST_LEAVES = 256
+TREES_ABREAST = 8  # a split waits on the one before it, so several trees take turns
+CACHE_LINE = 64
+
+Bytes = NDArray[np.uint8]
+ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 
 class Split:
@@ -34,54 +40,90 @@ class Forest(NamedTuple):
         """Score the rows of these matrices, whose columns are the features in order."""
         rows = len(matrices[0])
         lanes = -(-rows // LANE)
-        bins = np.empty((lanes, len(self.thresholds.starts) - 1, LANE), np.uint8)
+        bins = _aligned((lanes, len(self.thresholds.starts) - 1, LANE), np.uint8)
+        values, exceeded = _aligned((LANE,), np.float32), _aligned((LANE,), np.int32)
         first_feature = 0
         for matrix in matrices:
-            _bin(matrix, first_feature, self.thresholds, bins)
+            _bin(matrix, first_feature, self.thresholds, values, exceeded, bins)
             first_feature += matrix.shape[1]
-        sums = np.zeros((lanes, LANE), np.float32)
-        _add_trees(bins, self.splits, self.leaves, sums)
+        sums = _aligned((lanes, LANE), np.float32)
+        _add_trees(bins, self.splits, self.leaves, _aligned((TREES_ABREAST, LANE), np.uint8), sums)
         return sums.ravel()[:rows]
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
         return {TARGET: 1 / (1 + np.exp(-self.log_odds(features_of(slate))))}
 
 
+def _aligned(shape: tuple[int, ...], dtype: type[ScalarT]) -> NDArray[ScalarT]:
+    """Zeros that start on a cache line. Vector loads that straddle two cost half as much again."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
 @kernel
-def _bin(matrix: Floats, first_feature: int, thresholds: Ragged[Floats], bins: NDArray[np.uint8]) -> None:
-    values, exceeded = np.zeros(LANE, np.float32), np.empty(LANE, np.int32)
+def _bin(
+    matrix: Floats,
+    first_feature: int,
+    thresholds: Ragged[Floats],
+    values: Floats,
+    exceeded: Ints,
+    bins: Bytes,
+) -> None:
     for lane in range(len(bins)):
         rows = matrix[lane * LANE : (lane + 1) * LANE]
         for column in range(matrix.shape[1]):
             feature = first_feature + column
+            own = thresholds.values[thresholds.starts[feature] : thresholds.starts[feature + 1]]
+            if not len(own):
+                continue
             for n in range(len(rows)):
                 values[n] = rows[n, column]
             for n in range(LANE):
                 exceeded[n] = 0
-            for t in range(thresholds.starts[feature], thresholds.starts[feature + 1]):
-                threshold = thresholds.values[t]
+            # Four thresholds a pass, so that the counts go to memory a quarter as often.
+            for t in range(0, len(own), 4):
+                a, b, c, d = (
+                    own[t],
+                    _or_infinity(own, t + 1),
+                    _or_infinity(own, t + 2),
+                    _or_infinity(own, t + 3),
+                )
                 for n in range(LANE):
-                    exceeded[n] += values[n] > threshold
+                    exceeded[n] += (values[n] > a) + (values[n] > b) + (values[n] > c) + (values[n] > d)
             for n in range(LANE):
                 bins[lane, feature, n] = exceeded[n]
 
 
+@step
+def _or_infinity(thresholds: Floats, place: int) -> np.float32:
+    return np.float32(thresholds[place] if place < len(thresholds) else np.inf)
+
+
 @kernel
-def _add_trees(bins: NDArray[np.uint8], splits: Ragged[Table[Split]], leaves: Floats, sums: Floats) -> None:
-    leaf_of = np.empty(LANE, np.uint8)
+def _add_trees(
+    bins: Bytes, splits: Ragged[Table[Split]], leaves: Floats, leaves_of: Bytes, sums: Floats
+) -> None:
     for lane in range(len(bins)):
-        for tree in range(len(leaves)):
-            for n in range(LANE):
-                leaf_of[n] = 0
-            for s in range(splits.starts[tree], splits.starts[tree + 1]):
-                split = splits.values[s]
-                column = bins[lane, np.uint32(split.feature)]
-                old, new, edge = (
-                    np.uint8(split.leaf),
-                    np.uint8(s - splits.starts[tree] + 1),
-                    np.uint8(split.bin),
-                )
+        for first in range(0, len(leaves), TREES_ABREAST):
+            trees = range(first, min(first + TREES_ABREAST, len(leaves)))
+            for new in range(1, leaves.shape[1]):
+                for tree in trees:
+                    s = splits.starts[tree] + new - 1
+                    if s < splits.starts[tree + 1]:
+                        split = splits.values[s]
+                        _move(leaves_of[tree - first], bins[lane, split.feature], split, np.uint8(new))
+            for tree in trees:
+                leaf_of = leaves_of[tree - first]
                 for n in range(LANE):
-                    leaf_of[n] = new if (leaf_of[n] == old) & (column[n] > edge) else leaf_of[n]
-            for n in range(LANE):
-                sums[lane, n] += leaves[tree, leaf_of[n]]
+                    sums[lane, n] += leaves[tree, leaf_of[n]]
+                for n in range(LANE):
+                    leaf_of[n] = 0
+
+
+@step
+def _move(leaf_of: Bytes, column: Bytes, split: Split, new: np.uint8) -> None:
+    old, edge = np.uint8(split.leaf), np.uint8(split.bin)
+    for n in range(len(leaf_of)):
+        # A new leaf has the highest number so far, and a maximum needs no branch.
+        leaf_of[n] = max(leaf_of[n], np.uint8(new * ((leaf_of[n] == old) & (column[n] > edge))))

@@ -1,12 +1,12 @@
 """Training examples: the engine's own candidates and features at past moments, and what happened next."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import Floats, Ints, kept, owners_of
+from shelfwise.core.arrays import Floats, Ints, Longs, kept, owners_of, starts_of
 from shelfwise.engine.batch import blocks_of
 from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.periods import Period, last_periods, outcomes_in
@@ -26,12 +26,16 @@ class Examples(NamedTuple):
     chances: Floats  # that a negative in its place was kept
     found: Ints  # how many of the same user's candidates were taken
 
-    def at(self, rows: Any) -> "Examples":
-        return Examples(*(column[rows] for column in self))
 
-
-def stacked(parts: Iterable[Examples]) -> Examples:
-    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+def stacked(parts: list[Examples], chosen: Callable[[Examples], Longs]) -> Examples:
+    """The chosen rows of every part, copied once."""
+    rows = [chosen(part) for part in parts]
+    starts = starts_of(np.array([len(own) for own in rows]))
+    whole = Examples(*(np.empty((starts[-1], *column.shape[1:]), column.dtype) for column in parts[0]))
+    for part, own, start in zip(parts, rows, starts, strict=False):
+        for column, target in zip(part, whole, strict=True):
+            column.take(own, axis=0, out=target[start : start + len(own)], mode="clip")
+    return whole
 
 
 class Cut(NamedTuple):

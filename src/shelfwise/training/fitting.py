@@ -25,6 +25,7 @@ COMMON = {
     "max_bin": 63,
     "bin_construct_sample_cnt": 20_000,
     "use_missing": False,
+    "is_enable_sparse": False,
     # Together these give the same trees on any number of threads.
     "deterministic": True,
     "force_col_wise": True,
@@ -40,9 +41,9 @@ LIST_LENGTH = 12
 
 def fit_forest(parts: list[Examples], recipe: Recipe, advance: Advance) -> Forest:
     every = sum(len(part.labels) for part in parts) // LEVEL_ROWS + 1
-    sample = stacked(part.at(slice(None, None, every)) for part in parts)
+    sample = stacked(parts, lambda part: np.arange(0, len(part.labels), every))
     # A user who took none of their candidates shows no order among them.
-    order = _fit_order(stacked(part.at(part.found > 0) for part in parts), recipe, advance)
+    order = _fit_order(stacked(parts, lambda part: np.flatnonzero(part.found)), recipe, advance)
     return forest_of(_calibrated(order, sample, recipe), len(recipe.features))
 
 

@@ -53,6 +53,7 @@ class _Loaded:
     model: Model
     snapshot: Snapshot
     wording: Wording
+    similar: Similar
     available: Flags | None = None
     engine: Engine | None = None
 
@@ -95,9 +96,9 @@ class Session:
 
     def recommend(self, who: Who, top: int, model: str | None, at: datetime | None) -> pl.DataFrame:
         require_between(1, LONGEST_LIST, top, "top")
-        engine, wording = self._engine(self._config(), model, at)
+        engine, loaded = self._engine(self._config(), model, at)
         user_ids, shown = self._answer(engine, who, lambda requests: engine.lists(requests, top))
-        return list_frame(shown, user_ids, wording)
+        return list_frame(shown, user_ids, loaded.wording)
 
     def pages(
         self, who: Who, shape: dict[str, Any], page: int, model: str | None, at: datetime | None
@@ -108,9 +109,9 @@ class Session:
         layout = checked(
             {"pages": msgspec.structs.asdict(config.pages) | given}, Config, "The page asked for"
         ).pages
-        engine, wording = self._engine(config, model, at)
+        engine, loaded = self._engine(config, model, at)
         user_ids, shown = self._answer(engine, who, lambda requests: engine.pages(requests, layout, page))
-        return page_frame(shown, user_ids, wording)
+        return page_frame(shown, user_ids, loaded.wording)
 
     def similar(
         self,
@@ -125,8 +126,8 @@ class Session:
         require_one_of(("alike", "together"), kind, "kind of similarity")
         require_between(1, MOST_GIVEN_ITEMS, len(item_ids), "the number of items")
         require_between(1, LONGEST_LIST, top, "top")
-        engine, wording = self._engine(self._config(), model, at)
-        variants = _places(item_ids, wording.item_ids)
+        engine, loaded = self._engine(self._config(), model, at)
+        variants = _places(item_ids, loaded.wording.item_ids)
         if (variants == NONE).any():
             raise InputError(
                 f"There is no item {item_ids.filter(variants == NONE)[0]!r} in the catalog or the log."
@@ -134,7 +135,9 @@ class Session:
         user_ids = pl.Series([None], dtype=pl.String) if user is None else _ids(user)
         [place] = _places(user_ids, engine.snapshot.audience.labels["user_id"])
         return list_frame(
-            Similar(engine).find(variants, kind, None if user is None else place, top), user_ids, wording
+            loaded.similar.find(engine, variants, kind, None if user is None else place, top),
+            user_ids,
+            loaded.wording,
         )
 
     def _answer(
@@ -157,13 +160,15 @@ class Session:
         with (self._progress if len(users) > BLOCK else SILENT).task("Ranking", len(users)) as advance:
             return user_ids, for_all(answer, users, advance)
 
-    def _engine(self, config: Config, model_id: str | None, at: datetime | None) -> tuple[Engine, Wording]:
+    def _engine(self, config: Config, model_id: str | None, at: datetime | None) -> tuple[Engine, _Loaded]:
         store, model_id = self._store(), model_id or newest_model_id(self._models)
         key = (store.revision, model_id, config)
         if self._loaded is None or self._loaded.key != key:
             model = load_model(model_id, self._models) if model_id else self._untrained(store, config)
             snapshot = self._snapshots(store, config).current(model.recipe.plan)
-            self._loaded = _Loaded(key, model, snapshot, Wording(snapshot.catalog, model.recipe.plan))
+            self._loaded = _Loaded(
+                key, model, snapshot, Wording(snapshot.catalog, model.recipe.plan), Similar(snapshot)
+            )
         loaded, moment = self._loaded, _microseconds(at or datetime.now(UTC))
         available = loaded.snapshot.catalog.availability.at(moment)
         if (
@@ -184,7 +189,7 @@ class Session:
             notices.warning(
                 "Every item is hidden, out of stock, unpublished or expired. --at sets the moment."
             )
-        return loaded.engine, loaded.wording
+        return loaded.engine, loaded
 
     def _untrained(self, store: Store, config: Config) -> Model:
         plan = fit_plan(Ledger.read(store, config.catalog.leave_out), config.learning)

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check bench
+
+demo: .venv/.with-demo
+	$(BIN)/shelfwise demo
+
+test: .venv/.with-dev
+	$(BIN)/pytest
+
+check: .venv/.with-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs the judge, the peers and the data: SHELFWISE_SHARED names their folder.
+bench: .venv/.with-bench
+	$(BIN)/python -m benchmarks.groceries
+	$(BIN)/python -m benchmarks.startup
+	$(BIN)/python -m benchmarks.other_logs
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.with-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Measurements behind docs/performance.md. Each module runs with `python -m`."""
