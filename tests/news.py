@@ -60,7 +60,7 @@ class Trial(NamedTuple):
 
 
 def news_trial(folder):
-    """Train once. Then, every three hours of the last day, import the news and foresee the next hour's reads."""
+    """Train once. Every three hours of the last day, import the news and foresee the next hour."""
     events, items = news()
     time, moments = (
         pl.col("timestamp"),

@@ -60,7 +60,7 @@ def top_of(ranking: Ranking, top: int) -> Table[Shown]:
 
 
 def compose(ranking: Ranking, config: PageConfig) -> Table[Shown]:
-    layout = layout_of(config, ranking.slate.block.snapshot.catalog)
+    layout = layout_of(config, ranking.slate.block.stock)
     shelves = shelves_of(ranking, config.row_kinds, layout.shortest)
     grid = COMPOSERS[config.compose](shelves, layout)
     request, row, position = np.nonzero(grid.slots != NONE)

@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from shelfwise.candidates.stock import Stock
 from shelfwise.core.arrays import NONE, Floats, Table, new_table
 from shelfwise.core.settings import Settings, require_one_of
 from shelfwise.pages.row_kinds import KIND_CODES, ROW_KINDS
-from shelfwise.snapshot.catalog import Catalog
 
 Side = Annotated[int, msgspec.Meta(ge=1, le=100)]
 ABSENT = -2  # the key of a pinned category that the catalog lacks
@@ -47,14 +47,14 @@ def slot_weights(rows: int, cols: int) -> Floats:
     return np.asarray(1 / np.outer(np.log2(np.arange(rows) + 2), np.log2(np.arange(cols) + 2)), np.float32)
 
 
-def layout_of(config: PageConfig, catalog: Catalog) -> Layout:
+def layout_of(config: PageConfig, stock: Stock) -> Layout:
     pins = new_table(Pin, config.rows)
     pins["kind"] = pins["key"] = NONE
     for row, pin in enumerate(config.pinned[: config.rows]):
         kind, _, name = pin.partition(":")
         pins["kind"][row] = KIND_CODES[kind]
         if name:
-            found = catalog.token_names.select(
+            found = stock.catalog.token_names.select(
                 pl.arg_where((pl.col("column") == kind) & (pl.col("name") == name))
             )
             pins["key"][row] = found.item() if found.height else ABSENT
@@ -62,4 +62,5 @@ def layout_of(config: PageConfig, catalog: Catalog) -> Layout:
     discovery = max(min(config.discovery_row, config.rows) - 1, len(config.pinned))
     if config.discovery_row and discovery < config.rows and config.rows > 1:
         pins["kind"][discovery] = KIND_CODES["new_for_you"]
-    return Layout(slot_weights(config.rows, config.cols), min(config.min_length, config.cols), pins)
+    shortest = min(config.min_length, config.cols, max(len(stock.popular), 1))
+    return Layout(slot_weights(config.rows, config.cols), shortest, pins)

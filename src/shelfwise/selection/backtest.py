@@ -81,7 +81,7 @@ def backtest(ledger: Ledger, config: Config, periods: int, top: int, progress: P
 
 def _summary(name: str, own: list[Scores], model: list[Scores]) -> pl.DataFrame:
     theirs, ours = (pl.concat(period.by_user for period in scores) for scores in (own, model))
-    users = theirs.drop_in_place("user").to_numpy()
+    users, theirs = theirs["user"].to_numpy(), theirs.drop("user")
     summary = pl.DataFrame({"model": name, "metric": theirs.columns, "value": theirs.mean().row(0)})
     if name != MODEL:
         leads = (ours.drop("user") - theirs).to_numpy()

@@ -43,7 +43,7 @@ def trending(log: Log, ages: Floats, stats: Table[ItemStats], plan: Plan) -> Fla
     sold = np.bincount(week["item"], week["grade"] > 0, len(stats))
     # The top third at most, or a small shop would call everything that it sold trending.
     places = min(TRENDING_PLACES, int(np.count_nonzero(sold)) // 3 + 1)
-    least = np.sort(sold)[-places:].min(initial=np.inf)
+    least = np.sort(sold)[-places]
     return np.asarray((sold >= least) & (stats["week"] > 0) & (stats["pace"] > 0))
 
 

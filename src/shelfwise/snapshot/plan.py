@@ -18,6 +18,7 @@ TICKS = 7  # to a horizon; a user's events within one tick are one visit
 ENOUGH_EVENTS, ENOUGH_SHARE = 5000, 0.2  # either makes an action fit to be the target
 RATING_SCALES = (1.0, 5.0, 10.0, 100.0)
 RARE_REPEATS = 0.02
+FEWEST_RETURNING = 200  # events; with fewer, an absence of repeats means nothing
 MOST_FACETS = 5
 LINE = "product line"  # a facet made of all the others
 MOST_USER_ATTRIBUTES = 3
@@ -97,7 +98,9 @@ def _people_repeat(events: pl.DataFrame, target: str, horizon: int) -> bool:
         repeated=(tick > tick.min().over("user", "item")).sum(),
     )
     returning, repeated = later.collect().row(0)
-    return bool(repeated >= RARE_REPEATS * returning) if returning else target == "purchase"
+    if returning < FEWEST_RETURNING:
+        return target == "purchase"
+    return bool(repeated >= RARE_REPEATS * returning)
 
 
 def _fit_facets(items: pl.DataFrame) -> tuple[str, ...]:

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from shelfwise.candidates.block import Requests
+from shelfwise.candidates.slate import SOURCE_BITS, best_of
+from shelfwise.candidates.sources import SOURCES
+from shelfwise.core.arrays import one_list
+from shelfwise.engine.engine import Engine
+from tests.worlds import campers, catalog, engine_of, item_ids, log, requests_for, shown
+
+
+@pytest.fixture(scope="module")
+def engine(trained):
+    return engine_of(trained)
+
+
+def picks(engine, source, requests, limit=8):
+    block = engine.block(requests)
+    return [own[own >= 0] for own in best_of(SOURCES[source](block, limit), block, limit)]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+class TestEverySource:
+    def test_proposes_distinct_items_and_copes_with_a_stranger(self, engine, source):
+        own, strangers = picks(engine, source, requests_for(engine, "u1", "nobody"))
+        assert len(set(own)) == len(own) == 8
+        assert len(set(strangers)) == len(strangers)
+
+    def test_a_block_gives_what_its_requests_give_alone(self, engine, source):
+        together = picks(engine, source, requests_for(engine, "u1", "nobody", "u2", "u1"))
+        alone = [
+            picks(engine, source, requests_for(engine, user))[0] for user in ("u1", "nobody", "u2", "u1")
+        ]
+        assert [own.tolist() for own in together] == [own.tolist() for own in alone]
+
+    def test_filters_before_it_cuts(self, engine, source):
+        requests = requests_for(engine, "u1")
+        [first] = picks(engine, source, requests)
+        [second] = picks(engine, source, requests._replace(excluded=one_list(first)))
+        assert len(second) == 8
+        assert not set(first) & set(second)
+
+
+def test_a_narrow_catalog_still_fills_a_list(engine):
+    availability = engine.snapshot.catalog.availability
+    rare = engine.snapshot.popular[-30:]
+    narrowed = availability._replace(withdrawn=~np.isin(np.arange(len(availability.withdrawn)), rare))
+    snapshot = engine.snapshot._replace(catalog=engine.snapshot.catalog._replace(availability=narrowed))
+    listed = Engine(snapshot, engine.recipe, engine.scorer, 0).lists(Requests.of(np.array([1], np.int32)), 50)
+    assert sorted(listed["item"]) == sorted(rare)
+
+
+def test_a_candidate_remembers_every_source_that_found_it(make):
+    engine = engine_of(make(log(campers())))
+    _, candidates = engine.candidates(requests_for(engine, "novice"))
+    sources = dict(zip(item_ids(engine, candidates.values["key"]), candidates.values["sources"], strict=True))
+    named = {
+        item: {name for name, bit in SOURCE_BITS.items() if bits & bit} for item, bits in sources.items()
+    }
+    assert named["lamp"] >= {"bought_together", "same_buyers", "popular"}
+    assert "bought_before" in named["tent"] - named["lamp"]
+    assert named["flour"] == {"popular"}
+
+
+def test_the_camper_gets_the_missing_gear(make):
+    workspace = make(log(campers()), config="[learning]\nrepeats = false")
+    assert workspace.recommend("novice", top=1).select("item_id", "reason").row(0) in [
+        ("lamp", f"People bought this together with {item}") for item in ("tent", "stove")
+    ]
+
+
+def test_a_new_item_with_no_sales_is_found_by_its_title(own_copy):
+    fresh = [("teapot", "Cast iron teapot"), ("kettle", "Cast iron teapot, large")]
+    own_copy.import_data(log([("newcomer", "teapot", 97)]), catalog(fresh, "title"))
+    engine = engine_of(own_copy)
+    assert item_ids(engine, picks(engine, "alike", requests_for(engine, "newcomer"))[0]) == ["kettle"]
+    assert shown(own_copy.similar("teapot", top=1)) == ["kettle"]

@@ -1,0 +1,50 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from shelfwise import InputError
+from tests.worlds import log
+
+
+@pytest.fixture(scope="module")
+def backtest(trained):
+    return trained.evaluate(periods=2)
+
+
+def test_the_ranker_beats_popularity_and_repeat_last(backtest):
+    leads = backtest.metrics.filter(pl.col("model").is_in(["popularity", "repeat_last"]), metric="ndcg")
+    assert leads.select(((pl.col("low") > 0) & pl.col("lead").is_between("low", "high")).sum()).item() == 2
+    assert set(backtest.metrics["metric"]) == {
+        *("map", "ndcg", "recall", "page_ndcg", "page_hit", "row_hit", "repeat_hit", "new_item_hit"),
+        *("coverage", "diversity"),
+    }
+
+
+def test_recall_is_given_for_each_source(backtest):
+    recall = dict(backtest.sources.select("source", "recall").rows())
+    assert recall.pop("all") > max(recall.values())
+    assert recall["bought_before"] > 0.5 > recall["new_arrivals"] > 0
+
+
+def test_it_equals_training_on_the_past_and_scoring_by_hand(trained, make, grocer):
+    backtest = trained.evaluate(periods=1)
+    is_past = pl.col("timestamp") < backtest.periods["start"].dt.replace_time_zone(None)[0]
+    workspace = make(grocer.events.filter(is_past), grocer.items, grocer.users)
+    workspace.train()
+    bought = grocer.events.filter(~is_past).select("user_id", "item_id").unique()
+    lists = workspace.recommend(bought["user_id"]).join(bought, on=["user_id", "item_id"], how="right")
+    recall = lists.group_by("user_id").agg(pl.col("rank").is_not_null().mean())["rank"].mean()
+    assert backtest.metrics.filter(model="shelfwise", metric="recall")["value"][0] == pytest.approx(recall)
+
+
+def test_pure_noise_gives_no_lead(make):
+    random = np.random.default_rng(0)
+    rows = [
+        (f"u{random.integers(300)}", f"i{random.integers(150)}", random.uniform(0, 70)) for _ in range(8000)
+    ]
+    assert (make(log(rows)).evaluate().metrics.filter(metric="ndcg")["lead"].drop_nulls().abs() < 0.015).all()
+
+
+def test_a_log_with_nothing_to_hold_out_is_refused(make):
+    with pytest.raises(InputError, match="too short for a backtest"):
+        make(log([("ann", "tea", 0), ("bob", "tea", 0)])).evaluate()
