@@ -109,7 +109,7 @@ def test_a_returned_item_is_neither_offered_nor_followed(make):
 
 def test_an_order_placed_again_after_a_cancelled_one_counts(make):
     rows = [(*row, 1) for row in campers()] + [("novice", "flour", 8, -1), ("novice", "flour", 11, 1)]
-    assert "flour" in shown(make(log(rows, "quantity")).pages("novice", cols=2, row_kinds=["buy_again"]))
+    assert "flour" in shown(make(log(rows, "quantity")).pages("novice", row_kinds=["buy_again"]))
 
 
 @pytest.mark.parametrize(

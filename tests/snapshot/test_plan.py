@@ -17,7 +17,7 @@ def spread(days, events, whole_days=False):
 
 @pytest.mark.parametrize(
     ("days", "events", "horizon"),
-    [(10, 5000, DAY), (70, 8000, WEEK), (3650, 20_000, 13 * WEEK), (2, 5000, DAY // 4)],
+    [(10, 5000, DAY), (70, 8000, WEEK), (3650, 20_000, 13 * WEEK), (2, 5000, DAY // 4), (10, 40, WEEK)],
 )
 def test_the_horizon_fits_the_log(make, days, events, horizon):
     assert plan_of(make(spread(days, events))).horizon == horizon

@@ -4,10 +4,11 @@ import polars as pl
 
 from shelfwise.core.durations import DAY, HOUR, WEEK
 
-SHORTER = (WEEK, 3 * DAY, 2 * DAY, DAY, 12 * HOUR, 6 * HOUR, 3 * HOUR, HOUR)
+SHORTER = (3 * DAY, 2 * DAY, DAY, 12 * HOUR, 6 * HOUR, 3 * HOUR, HOUR)
 LONGER = (2 * WEEK, 4 * WEEK, 13 * WEEK, 26 * WEEK)
 FEWEST_PERIODS = 8
-THIN_PERIOD = 400  # events
+THIN_PERIOD = 400  # events, below which a longer horizon is better
+FEWEST_EVENTS = 50  # in a period, below which a shorter one is of no use
 HORIZONS_IN_A_LIFE = 6
 SAMPLE = 100_000
 
@@ -25,8 +26,15 @@ def fit_horizon(events: pl.DataFrame) -> int:
     finest = DAY if len(hours) == days else HOUR
     life = _item_life(events)
     longest = max(life / HORIZONS_IN_A_LIFE, finest) if life < days * DAY / 4 else LONGER[-1]
-    possible = [horizon for horizon in SHORTER if finest <= horizon <= longest]
-    horizon = next((horizon for horizon in possible if periods(horizon) >= FEWEST_PERIODS), possible[0])
+    possible = [WEEK] + [
+        shorter
+        for shorter in SHORTER
+        if shorter >= finest and events.height >= FEWEST_EVENTS * periods(shorter)
+    ]
+    brief_enough = [horizon for horizon in possible if horizon <= longest] or possible[-1:]
+    horizon = next(
+        (horizon for horizon in brief_enough if periods(horizon) >= FEWEST_PERIODS), brief_enough[-1]
+    )
     for longer in LONGER:
         thin = events.height < THIN_PERIOD * periods(horizon)
         if thin and longer <= longest and periods(longer) >= 1.5 * FEWEST_PERIODS:

@@ -24,7 +24,8 @@ class Examples(NamedTuple):
     features: Floats
     labels: Floats  # graded, from 0 to 1
     chances: Floats  # that a negative in its place was kept
-    found: Ints  # how many of the same user's candidates were taken
+    taken: Ints  # how many items the same user took
+    found: Ints  # and how many of those were candidates
 
 
 def stacked(parts: list[Examples], chosen: Callable[[Examples], Longs]) -> Examples:
@@ -70,4 +71,5 @@ def examples_at(shop: Shop, recipe: Recipe, cut: Cut) -> Iterator[Examples]:
         slate = Slate(block, kept(candidates, keep))
         labels = labels[keep]
         found = np.bincount(slate.requests, labels > 0).astype(np.int32).take(slate.requests)
-        yield Examples(np.hstack(features_of(slate)), labels, chances[keep], found)
+        taken = outcomes.counts_of(requests.users).astype(np.int32).take(slate.requests)
+        yield Examples(np.hstack(features_of(slate)), labels, chances[keep], taken, found)

@@ -37,6 +37,7 @@ LEVEL_TREES = 8
 LEVEL_ROWS = 60_000
 TOTAL_STEP = 10.0  # the learning rate times the number of trees
 LIST_LENGTH = 12
+VOLUME_POWER = 0.7  # a week with twice the purchases brings more new items, not twice the staples
 
 
 def fit_forest(parts: list[Examples], recipe: Recipe, advance: Advance) -> Forest:
@@ -48,12 +49,11 @@ def fit_forest(parts: list[Examples], recipe: Recipe, advance: Advance) -> Fores
 
 
 def _fit_order(examples: Examples, recipe: Recipe, advance: Advance) -> list[Tree]:
-    found, rows = examples.found, len(examples.labels)
+    rows = len(examples.labels)
     # Leaving negatives out multiplies the odds by 1 / chance. Given that, the trees learn the true odds.
-    offsets = np.log(found / examples.chances)
-    # Users count alike in nDCG, however much they take; about half of what they take is among the candidates.
-    ideal = slot_weights(1, LIST_LENGTH).cumsum()
-    weights = 1 / ideal[np.minimum(2 * found, LIST_LENGTH) - 1]
+    offsets = VOLUME_POWER * np.log(examples.found) - np.log(examples.chances)
+    # Users count alike in nDCG, however much they take.
+    weights = 1 / slot_weights(1, LIST_LENGTH).cumsum()[np.minimum(examples.taken, LIST_LENGTH) - 1]
     weights /= weights.mean()
     offsets += _logistic_fit(np.ones((rows, 1)), examples.labels, offsets, weights)[0]
     trees = recipe.training.trees
@@ -69,7 +69,7 @@ def _fit_order(examples: Examples, recipe: Recipe, advance: Advance) -> list[Tre
 
 def _calibrated(order: list[Tree], examples: Examples, recipe: Recipe) -> list[Tree]:
     """The same order, as the chance that a user who takes anything in the horizon takes this."""
-    features, labels, chances, _ = examples
+    features, labels, chances, *_ = examples
     scores = forest_of(order, len(recipe.features)).log_odds([features])
     offsets = -np.log(chances)
     level, slope = _logistic_fit(

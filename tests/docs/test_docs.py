@@ -1,0 +1,69 @@
+"""The docs are run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from shelfwise.engine.config import Config
+from shelfwise.workspace.config_file import ImportConfig
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "session",
+    [
+        pytest.param(block, id=f"{page.stem}-{n}")
+        for page in PAGES
+        for n, block in enumerate(blocks(page, "console"))
+    ],
+)
+def test_each_command_prints_what_follows_it(session, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+        command, *expected = step.splitlines()
+        done = subprocess.run(
+            command, shell=True, cwd=tmp_path, env=os.environ | path, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        assert [line for line in expected if line not in done.stdout] == [], done.stdout
+
+
+def test_the_readmes_python_runs(grocer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    grocer.events.write_csv("orders.csv")
+    grocer.items.write_csv("products.csv")
+    names = {}
+    exec(blocks(ROOT / "README.md", "python")[0], names)
+    assert names["shop"].status().candidate
+
+
+def test_the_documented_settings_are_all_the_settings_at_their_defaults():
+    documented = tomllib.loads(blocks(ROOT / "docs/configuration.md", "toml")[0])
+    defaults = msgspec.json.decode(msgspec.json.encode(Config()))
+    defaults |= {
+        "candidates": Config().limits,
+        "import": msgspec.json.decode(msgspec.json.encode(ImportConfig())),
+    }
+    assert documented == {
+        section: {key: value for key, value in settings.items() if value is not None}
+        for section, settings in defaults.items()
+    }
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
