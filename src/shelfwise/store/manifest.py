@@ -12,8 +12,8 @@ from shelfwise.store.schema import Table
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 
-# An events or ids segment adds to the earlier ones; an items or users segment replaces them.
-SegmentKind = Literal["events", "item_ids", "user_ids", "items", "users"]
+# An events or ids segment adds to the earlier ones; a segment of another kind replaces them.
+SegmentKind = Literal["events", "item_ids", "user_ids", "items", "users", "profiles"]
 
 
 class Segment(msgspec.Struct, frozen=True):

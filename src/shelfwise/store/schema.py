@@ -43,3 +43,16 @@ ITEM_SCHEMA = pl.Schema(
 )
 
 USER_SCHEMA = pl.Schema({"user_id": pl.String()})
+
+# What a user's answers came to. The answers themselves are never stored.
+PROFILE_SCHEMA = pl.Schema(
+    {
+        "user_id": pl.String(),
+        "updated_at": pl.Int64(),
+        "taste": pl.List(pl.Struct({"name": pl.String(), "value": pl.Float64()})),  # on the catalog's scales
+        "categories": LABELS,
+        "budget": pl.Float64(),  # the most that they would pay for one item
+        "experience": pl.Float64(),  # from 0, a beginner, to 1
+        "exclusions": LABELS,  # conditions; an item that meets one is never shown
+    }
+)

@@ -18,7 +18,7 @@ from shelfwise.store.manifest import (
     read_manifest,
     write_manifest,
 )
-from shelfwise.store.schema import ITEM_SCHEMA, STORED_EVENT_SCHEMA, USER_SCHEMA
+from shelfwise.store.schema import ITEM_SCHEMA, PROFILE_SCHEMA, STORED_EVENT_SCHEMA, USER_SCHEMA
 from shelfwise.store.segments import scan_segment, sweep_leftovers, write_segment
 
 
@@ -89,6 +89,9 @@ class Store:
     def users(self) -> pl.DataFrame:
         return self._latest("users", USER_SCHEMA)
 
+    def profiles(self) -> pl.DataFrame:
+        return self._latest("profiles", PROFILE_SCHEMA)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Wait for other writers and catch up with them, so that what is read here holds at `commit`."""
@@ -112,16 +115,18 @@ class Store:
         events: pl.DataFrame | None = None,
         items: pl.DataFrame | None = None,
         users: pl.DataFrame | None = None,
+        profiles: pl.DataFrame | None = None,
         files: Sequence[ImportedFile] = (),
     ) -> None:
-        """Append `events`, and replace the catalog and the users where given: all of it or none."""
+        """Append `events`, and replace the other tables where given: all of it or none."""
         with self.writing():
             contents: dict[SegmentKind, pl.DataFrame | None] = {
                 "events": events,
                 "items": items,
                 "users": users,
+                "profiles": profiles,
                 "item_ids": _unseen_ids(self.item_ids(), events, items),
-                "user_ids": _unseen_ids(self.user_ids(), events, users),
+                "user_ids": _unseen_ids(self.user_ids(), events, users, profiles),
             }
             segments = [
                 write_segment(self.folder, self.revision + 1, kind, rows)
