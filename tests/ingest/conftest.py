@@ -23,7 +23,7 @@ class Shop:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def load(self, events=None, items=None, users=None, **options):
+    def load(self, events=None, items=None, users=None, offers=None, now=0, **options):
         """Each table is CSV text, a source, or a list of those."""
 
         def sources(given):
@@ -35,6 +35,8 @@ class Shop:
             events=sources(events),
             items=sources(items),
             users=sources(users),
+            offers=sources(offers),
+            now=now,
             options=ImportOptions(**options),
             rejects_folder=self.folder / "rejects",
         )
@@ -44,6 +46,9 @@ class Shop:
 
     def items(self, *columns):
         return dict(zip(self.store.items()["item_id"], _values(self.store.items(), columns), strict=True))
+
+    def offers(self, *columns, at=None):
+        return _values(self.store.offers(at), columns)
 
     @staticmethod
     def rejects(report):

@@ -37,15 +37,15 @@ class Fields:
 
     def numbers(self, cells: pl.Series) -> pl.Series:
         usual = not self.sheet.may_use_decimal_comma
-        return self._read(
+        return self.read(
             cells, "a number", lambda: parse_numbers(cells, self.options.decimal, point_is_usual=usual)
         )
 
     def times(self, cells: pl.Series) -> pl.Series:
-        return self._read(cells, "a date or a time", lambda: parse_times(cells, self.options))
+        return self.read(cells, "a date or a time", lambda: parse_times(cells, self.options))
 
     def flags(self, cells: pl.Series) -> pl.Series:
-        return self._read(cells, "yes or no", lambda: parse_flags(cells))
+        return self.read(cells, "yes or no", lambda: parse_flags(cells))
 
     def labels(self, cells: pl.Series) -> pl.Series:
         name = simplified(cells.name)
@@ -67,7 +67,7 @@ class Fields:
                 others[name] = column
         return others
 
-    def _read(self, cells: pl.Series, expected: str, parse: Callable[[], pl.Series]) -> pl.Series:
+    def read(self, cells: pl.Series, expected: str, parse: Callable[[], pl.Series]) -> pl.Series:
         try:
             values = parse()
         except AmbiguousValueError as error:

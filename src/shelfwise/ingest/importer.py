@@ -14,6 +14,7 @@ from shelfwise.ingest.event_types import type_vocabulary
 from shelfwise.ingest.events import read_events
 from shelfwise.ingest.fields import Fields
 from shelfwise.ingest.matching import check_match
+from shelfwise.ingest.offers import is_same_snapshot, read_offers, snapshot_of, taken_at
 from shelfwise.ingest.options import ImportOptions
 from shelfwise.ingest.profiles import described_in_log, read_items, read_users, upsert
 from shelfwise.ingest.reading import Source, read_source
@@ -24,6 +25,8 @@ from shelfwise.ingest.values.text import as_text
 from shelfwise.store.manifest import ImportedFile
 from shelfwise.store.schema import Table
 from shelfwise.store.store import Store
+
+_READERS = {"items": read_items, "users": read_users, "offers": read_offers}
 
 
 @dataclass
@@ -56,15 +59,24 @@ def import_tables(
     events: Sequence[Source] = (),
     items: Sequence[Source] = (),
     users: Sequence[Source] = (),
+    offers: Sequence[Source] = (),
     options: ImportOptions,
     rejects_folder: Path,
+    now: int = 0,
     on_step: Callable[[str], None] = lambda step: None,
 ) -> ImportReport:
     """Add the sources to the store in one commit, or raise InputError and change nothing.
 
     An import whose usable rows are all in the store already succeeds without a commit, so a job may retry.
+    The offers are one snapshot, which replaces the last. `now`, in microseconds since 1970, helps to date it.
     """
-    files = _read_files(store, {"events": events, "items": items, "users": users}, options, on_step)
+    sources: dict[Table, Sequence[Source]] = {
+        "events": events,
+        "items": items,
+        "users": users,
+        "offers": offers,
+    }
+    files = _read_files(store, sources, options, on_step)
     with store.writing():
         on_step("Looking for duplicates")
         new_events = _new_events(store, files["events"])
@@ -73,6 +85,8 @@ def import_tables(
         catalog_match = _catalog_match(store, catalog, files)
         catalog = _filled_from_logs(catalog, files["events"])
         people = _filled_from_logs(_merged(old_people, files["users"]), files["events"])
+        offers_match = _offers_match(store, catalog, files)
+        new_offers = _new_offers(store, files["offers"])
 
         on_step("Storing")
         every_file = [file for table in files.values() for file in table]
@@ -82,11 +96,13 @@ def import_tables(
         )
         catalog_changed = not catalog.equals(old_catalog)
         people_changed = not people.equals(old_people)
-        if new_events is not None or catalog_changed or people_changed:
+        if new_events is not None or new_offers is not None or catalog_changed or people_changed:
             store.commit(
                 events=new_events,
                 items=catalog if catalog_changed else None,
                 users=people if people_changed else None,
+                offers=new_offers,
+                taken_at=now if new_offers is None else taken_at(new_offers, now),
                 files=accounts,
             )
     return ImportReport(
@@ -97,6 +113,7 @@ def import_tables(
         rejected=sum(file.rejected for file in accounts),
         rejects_path=str(rejects) if rejects else None,
         catalog_match=catalog_match,
+        offers_match=offers_match,
     )
 
 
@@ -107,7 +124,7 @@ def _read_files(
     on_step: Callable[[str], None],
 ) -> dict[Table, list[_File]]:
     if not any(sources.values()):
-        raise InputError("There is nothing to import. Give --events, --items or --users.")
+        raise InputError("There is nothing to import. Give --events, --items, --users or --offers.")
     type_vocabulary(options)  # A mistyped option should fail before a large file is read.
     column_map = ColumnMap(options.columns, options.saved_columns)
     totals = {
@@ -127,7 +144,7 @@ def _read_files(
                     rows = with_occurrences(read_events(fields, totals))
                     totals |= {column for role, column in fields.roles.items() if role == "total"}
                 else:
-                    rows = read_items(fields) if table == "items" else read_users(fields)
+                    rows = _READERS[table](fields)
                 files[table].append(_File(table, fields, rows, sheet.rejections()))
     column_map.check_all_used()
     for table_files in files.values():
@@ -163,6 +180,20 @@ def _new_events(store: Store, files: list[_File]) -> pl.DataFrame | None:
     return pl.concat(parts, how="diagonal")
 
 
+def _new_offers(store: Store, files: list[_File]) -> pl.DataFrame | None:
+    if not files:
+        return None
+    snapshot, counts = snapshot_of([file.rows for file in files])
+    previous = store.offers()
+    if is_same_snapshot(snapshot, previous):
+        return None
+    for file, count in zip(files, counts, strict=True):
+        file.stored = count
+    if previous.height:
+        files[-1].fields.sheet.notes.append(f"This import replaces the {previous.height:,} earlier offer(s).")
+    return snapshot
+
+
 def _merged(table: pl.DataFrame, files: list[_File]) -> pl.DataFrame:
     for file in files:
         table, file.stored = upsert(table, file.rows)
@@ -183,7 +214,7 @@ def _filled_from_logs(table: pl.DataFrame, logs: list[_File]) -> pl.DataFrame:
 
 def _catalog_match(store: Store, catalog: pl.DataFrame, files: dict[Table, list[_File]]) -> float | None:
     """Of this import's events or, if it brings only a catalog, of the store's."""
-    had_catalog = any(file.table == "items" for commit in store.commits for file in commit.files)
+    had_catalog = _has_imported(store, "items")
     had_events = store.counts().events > 0
     if files["events"] and (files["items"] or had_catalog):
         event_items = pl.concat(file.rows["item_id"] for file in files["events"])
@@ -198,3 +229,20 @@ def _catalog_match(store: Store, catalog: pl.DataFrame, files: dict[Table, list[
         [file.fields for file in files["items"]],
         have_matched_before=had_catalog and had_events,
     )
+
+
+def _offers_match(store: Store, catalog: pl.DataFrame, files: dict[Table, list[_File]]) -> float | None:
+    if not files["offers"] or not (files["items"] or _has_imported(store, "items")):
+        return None
+    return check_match(
+        pl.concat(file.rows["item_id"] for file in files["offers"]),
+        catalog["item_id"],
+        [file.fields for file in files["offers"]],
+        [file.fields for file in files["items"]],
+        have_matched_before=False,  # A snapshot is whole, so it cannot be a batch about new items alone.
+        table="offers",
+    )
+
+
+def _has_imported(store: Store, table: Table) -> bool:
+    return any(file.table == table for commit in store.commits for file in commit.files)

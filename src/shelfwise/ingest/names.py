@@ -136,6 +136,35 @@ _ITEM_ROLES = {
 
 _USER_ROLES = {"user_id": (_USER_ID, "id", _PEOPLE + " username", "email")}
 
+_VENUES = "venue store shop branch outlet location place bar restaurant merchant"
+
+_OFFER_ROLES = {
+    "item_id": (_ITEM_ID + " drink_id", f"{_THINGS} {_BARCODE} drink"),
+    "venue_id": (
+        _each("venue store shop branch outlet", _ID),
+        _each("location place bar restaurant merchant", _ID),
+        "venue store shop branch outlet",
+        _each(_VENUES, "name"),
+    ),
+    "latitude": ("lat " + _each("venue store shop location geo gps", "lat latitude"),),
+    "longitude": ("lon lng long " + _each("venue store shop location geo gps", "lon lng long longitude"),),
+    "venue_name": (_each("store shop branch outlet", "name"), _each(_VENUES, "name"), "venue store shop"),
+    "price": ("offer_price", *_ITEM_ROLES["price"]),
+    "price_confidence": ("confidence",),
+    "availability": (
+        "in_stock is_in_stock available is_available stock_status availability_status inventory_status",
+        "stock stock_level stock_quantity stock_qty inventory inventory_quantity",
+    ),
+    "open": ("is_open open_now venue_open", _each("venue store shop business", "status"), "status"),
+    "closed": ("is_closed venue_closed",),
+    "seen_at": (
+        _each("seen last_seen observed checked last_checked verified scraped", "_ at on date time"),
+        _each("updated last_updated modified last_modified", "_ at on") + "as_of",
+        "timestamp datetime",
+        "date",
+    ),
+}
+
 
 def _ranked(roles: Mapping[str, tuple[str, ...]]) -> dict[str, list[frozenset[str]]]:
     return {role: [name_set(words) for words in (role, *groups)] for role, groups in roles.items()}
@@ -145,11 +174,13 @@ USUAL_NAMES: dict[Table, dict[str, list[frozenset[str]]]] = {
     "events": _ranked(_EVENT_ROLES),
     "items": _ranked(_ITEM_ROLES),
     "users": _ranked(_USER_ROLES),
+    "offers": _ranked(_OFFER_ROLES),
 }
 REQUIRED_ROLES: dict[Table, tuple[str, ...]] = {
     "events": ("user_id", "item_id", "timestamp"),
     "items": ("item_id",),
     "users": ("user_id",),
+    "offers": ("item_id", "venue_id", "latitude", "longitude"),
 }
 
 # Columns of an event log that describe the item or the user rather than the event.

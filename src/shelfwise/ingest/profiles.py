@@ -1,5 +1,7 @@
 """Items and users, the tables with one row for each id: reading them, and merging in changes."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from shelfwise.ingest.fields import Fields
@@ -14,7 +16,7 @@ _TOTAL_WORDS = name_set("total totals grand_total")
 
 def read_items(fields: Fields) -> pl.DataFrame:
     """The accepted rows, with only the columns that the sheet has."""
-    columns = {"item_id": _own_ids(fields, "item_id")}
+    columns = {"item_id": own_ids(fields, "item_id")}
     columns |= {role: _item_column(fields, role) for role in ITEM_SCHEMA.names()[1:] if role in fields}
     if "visible" in fields:
         unlisted = ~fields.flags(fields["visible"])
@@ -29,7 +31,7 @@ def read_items(fields: Fields) -> pl.DataFrame:
 
 
 def read_users(fields: Fields) -> pl.DataFrame:
-    columns = {"user_id": _own_ids(fields, "user_id")}
+    columns = {"user_id": own_ids(fields, "user_id")}
     others = fields.others(fields.roles, reserved=USER_SCHEMA)
     columns |= {name: fields.labels(cells) for name, cells in others.items()}
     return _last_of_each(fields.sheet, pl.DataFrame(columns))
@@ -107,7 +109,7 @@ def _item_column(fields: Fields, role: str) -> pl.Series:
             return trimmed(cells)
 
 
-def _own_ids(fields: Fields, role: str) -> pl.Series:
+def own_ids(fields: Fields, role: str) -> pl.Series:
     ids = fields.require(role, fields.ids(role))
     fields.sheet.reject(ids == fields.roles[role], "it repeats the column names")
     if len(ids) > 1 and simplified(ids[-1] or "") in _TOTAL_WORDS:
@@ -116,14 +118,19 @@ def _own_ids(fields: Fields, role: str) -> pl.Series:
 
 
 def _last_of_each(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
-    """One row for each id. An exact repeat is a duplicate; a row that a later one contradicts is rejected."""
+    """One row for each id: the last."""
     key = rows.columns[0]
     accepted = rows.filter(sheet.accepted())
     last = accepted.filter(pl.col(key).is_last_distinct())
     if last.height < accepted.height:
-        winner = rows.select(key).join(last, on=key, how="left", maintain_order="left")
-        for column in rows:
-            sheet.reject(
-                column.ne_missing(winner[column.name]), "a later row has the same id and other values"
-            )
+        reject_contradicted(sheet, rows, last, [key], "a later row has the same id and other values")
     return last
+
+
+def reject_contradicted(
+    sheet: Sheet, rows: pl.DataFrame, kept: pl.DataFrame, key: Sequence[str], reason: str
+) -> None:
+    """Reject the rows that differ from the one kept for their key. An exact repeat is only a duplicate."""
+    winner = rows.select(key).join(kept, on=key, how="left", maintain_order="left")
+    for column in rows:
+        sheet.reject(column.ne_missing(winner[column.name]), reason)

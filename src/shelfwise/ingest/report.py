@@ -15,6 +15,8 @@ class ImportReport(msgspec.Struct, frozen=True):
     """The CSV of rejected rows; None if there are none."""
     catalog_match: float | None
     """The share of events whose item is in the catalog; None without events or without a catalog."""
+    offers_match: float | None = None
+    """The same share of the offers."""
 
     def lines(self) -> list[str]:
         lines = []
@@ -30,8 +32,9 @@ class ImportReport(msgspec.Struct, frozen=True):
             lines += [f"  {note}" for note in file.notes]
         if len(self.files) > 1:
             lines.append(f"In all, {_account(self)}")
-        if self.catalog_match is not None:
-            lines.append(f"{self.catalog_match:.1%} of the events are about an item in the catalog.")
+        for table, share in (("events", self.catalog_match), ("offers", self.offers_match)):
+            if share is not None:
+                lines.append(f"{share:.1%} of the {table} are about an item in the catalog.")
         if self.rejects_path:
             lines.append(f"The rejected rows, with line and reason, are in {self.rejects_path}")
         if not self.stored:

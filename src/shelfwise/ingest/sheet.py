@@ -49,5 +49,10 @@ class Sheet:
         return pl.concat([self.broken, rows]).sort("line")
 
 
+def safe_name(name: str) -> str:
+    """Polars reads `*` and `^x$` as patterns. A trailing mark ends that, and is ignored in matching names."""
+    return f"{name}'" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
 def line_numbers(count: int, first: int = 1) -> pl.Series:
     return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True).alias("line")

@@ -13,14 +13,15 @@ FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 
 # An events or ids segment adds to the earlier ones; a segment of another kind replaces them.
-SegmentKind = Literal["events", "item_ids", "user_ids", "items", "users", "profiles"]
+SegmentKind = Literal["events", "item_ids", "user_ids", "items", "users", "profiles", "offers"]
 
 
-class Segment(msgspec.Struct, frozen=True):
+class Segment(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: SegmentKind
     file: str
     rows: int
     size: int
+    taken_at: int | None = None  # of offers: the moment from which they are known to hold
 
 
 class ImportedFile(msgspec.Struct, frozen=True):

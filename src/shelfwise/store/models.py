@@ -4,6 +4,7 @@ from pathlib import Path
 
 from shelfwise.core.files import atomically
 
+RULES = "rules"  # the scorer that needs no training; each of its versions is kept as rules-HASH
 NEWEST = "newest"
 DESCRIPTION = "model.json"
 

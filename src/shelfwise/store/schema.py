@@ -6,7 +6,7 @@ import polars as pl
 
 from shelfwise.core.events import EVENT_SCHEMA
 
-Table = Literal["events", "items", "users"]
+Table = Literal["events", "items", "users", "offers"]
 
 LABELS = pl.List(pl.String())
 TASTE_PREFIX = "taste_"
@@ -43,6 +43,28 @@ ITEM_SCHEMA = pl.Schema(
 )
 
 USER_SCHEMA = pl.Schema({"user_id": pl.String()})
+
+IN_STOCK, LOW, SOLD_OUT = "in_stock", "low", "sold_out"
+
+# One row for each item at each venue. Any other column is an attribute (LABELS).
+OFFER_SCHEMA = pl.Schema(
+    {
+        "item_id": pl.String(),
+        "venue_id": pl.String(),
+        "latitude": pl.Float64(),
+        "longitude": pl.Float64(),
+        "venue_name": pl.String(),
+        "price": pl.Float64(),
+        "price_confidence": pl.Float64(),  # from 0 to 1
+        "availability": pl.String(),  # IN_STOCK, LOW or SOLD_OUT
+        "open": pl.Boolean(),
+        "seen_at": pl.Int64(),
+    }
+)
+OFFER_KEY = ("venue_id", "item_id")
+# Readers of offers add the dense ids of the item and of its product, so no attribute may have these names.
+OFFER_DENSE_IDS = ("variant", "item")
+LARGEST_DEGREES = {"latitude": 90, "longitude": 180}
 
 # What a user's answers came to. The answers themselves are never stored.
 PROFILE_SCHEMA = pl.Schema(

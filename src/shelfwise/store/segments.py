@@ -12,12 +12,14 @@ from shelfwise.store.manifest import Segment, SegmentKind, damaged
 SEGMENTS_FOLDER = "segments"
 
 
-def write_segment(folder: Path, revision: int, kind: SegmentKind, rows: pl.DataFrame) -> Segment:
+def write_segment(
+    folder: Path, revision: int, kind: SegmentKind, rows: pl.DataFrame, taken_at: int | None = None
+) -> Segment:
     path = folder / SEGMENTS_FOLDER / f"{revision:06}-{kind}.parquet"
     with atomically(path) as staged:
         # The manifest has each commit's time range, so Parquet's own statistics would only cost time.
         rows.write_parquet(staged, compression="lz4", statistics=False)
-    return Segment(kind, path.name, rows.height, path.stat().st_size)
+    return Segment(kind, path.name, rows.height, path.stat().st_size, taken_at)
 
 
 def scan_segment(folder: Path, segment: Segment) -> pl.LazyFrame:

@@ -18,7 +18,7 @@ from shelfwise.store.manifest import (
     read_manifest,
     write_manifest,
 )
-from shelfwise.store.schema import ITEM_SCHEMA, PROFILE_SCHEMA, STORED_EVENT_SCHEMA, USER_SCHEMA
+from shelfwise.store.schema import ITEM_SCHEMA, OFFER_SCHEMA, PROFILE_SCHEMA, STORED_EVENT_SCHEMA, USER_SCHEMA
 from shelfwise.store.segments import scan_segment, sweep_leftovers, write_segment
 
 
@@ -92,6 +92,19 @@ class Store:
     def profiles(self) -> pl.DataFrame:
         return self._latest("profiles", PROFILE_SCHEMA)
 
+    def offers(self, at: int | None = None) -> pl.DataFrame:
+        """The last snapshot imported, of those taken by `at`: OFFER_SCHEMA, then attributes.
+
+        Before the first snapshot, that one stands in, without its times: they had not happened yet.
+        """
+        snapshots = _segments(self.commits, "offers")
+        if not snapshots:
+            return OFFER_SCHEMA.to_frame()
+        if taken := [segment for segment in snapshots if at is None or (segment.taken_at or 0) <= at]:
+            return self._read(taken[-1:], OFFER_SCHEMA)
+        earliest = min(reversed(snapshots), key=lambda segment: segment.taken_at or 0)
+        return self._read([earliest], OFFER_SCHEMA).with_columns(seen_at=pl.lit(None, pl.Int64))
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Wait for other writers and catch up with them, so that what is read here holds at `commit`."""
@@ -116,9 +129,14 @@ class Store:
         items: pl.DataFrame | None = None,
         users: pl.DataFrame | None = None,
         profiles: pl.DataFrame | None = None,
+        offers: pl.DataFrame | None = None,
+        taken_at: int = 0,
         files: Sequence[ImportedFile] = (),
     ) -> None:
-        """Append `events`, and replace the other tables where given: all of it or none."""
+        """Append `events`, and replace the other tables where given: all of it or none.
+
+        `taken_at` dates the snapshot of `offers`. Their items get no dense ids, as another system names them.
+        """
         with self.writing():
             contents: dict[SegmentKind, pl.DataFrame | None] = {
                 "events": events,
@@ -133,6 +151,8 @@ class Store:
                 for kind, rows in contents.items()
                 if rows is not None and rows.height
             ]
+            if offers is not None:
+                segments.append(write_segment(self.folder, self.revision + 1, "offers", offers, taken_at))
             first, last = (None, None) if events is None else time_range(events)
             commits = [*self.commits, Commit(list(files), segments, first, last)]
             write_manifest(self.folder, commits)
@@ -146,8 +166,10 @@ class Store:
         return pl.concat([pl.LazyFrame(schema={name: pl.String}), *parts]).collect().to_series().rechunk()
 
     def _latest(self, kind: SegmentKind, schema: pl.Schema) -> pl.DataFrame:
-        latest = self._scan(_segments(self.commits, kind)[-1:])
-        return pl.concat([pl.LazyFrame(schema=schema), *latest], how="diagonal").collect()
+        return self._read(_segments(self.commits, kind)[-1:], schema)
+
+    def _read(self, segments: list[Segment], schema: pl.Schema) -> pl.DataFrame:
+        return pl.concat([pl.LazyFrame(schema=schema), *self._scan(segments)], how="diagonal").collect()
 
 
 def time_range(events: pl.DataFrame) -> tuple[int, int]:

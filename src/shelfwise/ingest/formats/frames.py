@@ -7,7 +7,7 @@ import polars as pl
 
 from shelfwise.ingest.formats.limits import check_columns
 from shelfwise.ingest.formats.lines import is_gzipped, read_bytes
-from shelfwise.ingest.sheet import Sheet, line_numbers
+from shelfwise.ingest.sheet import Sheet, line_numbers, safe_name
 
 
 class PandasFrame(Protocol):
@@ -27,7 +27,8 @@ def read_parquet(path: Path) -> Sheet:
 def read_frame(name: str, frame: pl.DataFrame | pl.LazyFrame | PandasFrame) -> Sheet:
     cells = frame.lazy().collect() if isinstance(frame, pl.DataFrame | pl.LazyFrame) else _from_pandas(frame)
     check_columns(name, cells.width)
-    return Sheet(name, pl.DataFrame([_plain(column) for column in cells]), line_numbers(cells.height))
+    columns = [_plain(column.alias(safe_name(column.name))) for column in cells]
+    return Sheet(name, pl.DataFrame(columns), line_numbers(cells.height))
 
 
 def _from_pandas(frame: PandasFrame) -> pl.DataFrame:

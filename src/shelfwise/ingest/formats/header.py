@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from shelfwise.ingest.formats.limits import check_columns
-from shelfwise.ingest.sheet import Sheet
+from shelfwise.ingest.sheet import Sheet, safe_name
 
 HEADER_SEARCH_ROWS = 30
 
@@ -49,7 +49,7 @@ def apply_header(sheet: Sheet, header: Header) -> Sheet:
     columns: dict[str, pl.Series] = {}
     for number, (name, column) in enumerate(zip(header.names, sheet.cells, strict=True), start=1):
         if name or column.str.strip_chars().ne("").any():
-            name = name or f"column_{number}"
+            name = safe_name(name) or f"column_{number}"
             while name in columns:
                 # Trailing marks are ignored when names are matched, so a repeated role shows as ambiguous.
                 name += "'"

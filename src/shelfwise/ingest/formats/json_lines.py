@@ -9,7 +9,7 @@ import polars as pl
 from shelfwise.core.errors import InputError
 from shelfwise.ingest.formats.limits import MAX_JSON_DEPTH, check_columns
 from shelfwise.ingest.formats.lines import in_blocks, joined
-from shelfwise.ingest.sheet import Sheet
+from shelfwise.ingest.sheet import Sheet, safe_name
 
 _TEXT = pl.col("text")
 _RECORD = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -40,6 +40,7 @@ def read_json_lines(path: Path, lines: pl.DataFrame) -> Sheet:
 
     schema = dict.fromkeys(keys, pl.String)
     cells = pl.concat(pl.read_ndjson(joined(block), schema=schema) for block in in_blocks(records))
+    cells.columns = list(map(safe_name, cells.columns))
     broken = lines.filter(is_invalid).select("line", reason=pl.lit("it is not one JSON object"), row=_TEXT)
     return Sheet(str(path), cells, records["line"], broken)
 

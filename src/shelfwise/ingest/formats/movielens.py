@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from shelfwise.core.errors import InputError
 from shelfwise.ingest.sheet import Sheet
 from shelfwise.store.schema import Table
 
@@ -20,6 +21,8 @@ def is_movielens(lines: pl.DataFrame) -> bool:
 
 
 def read_movielens(path: Path, lines: pl.DataFrame, table: Table) -> Sheet:
+    if table not in COLUMNS:
+        raise InputError(f"{path} has no column names, which the {table} need. Export it as CSV with names.")
     names = COLUMNS[table]
     text = pl.col("text")
     lines = lines.filter(text.str.strip_chars() != "")
