@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import polars as pl
 import pytest
 
@@ -40,6 +42,14 @@ def test_each_column_gets_its_type(shop):
         )
     ]
     assert shop.store.counts().items == 0
+
+
+def test_the_drinks_example_imports_whole(shop):
+    drinks = Path(__file__).parents[2] / "examples/drinks"
+
+    report = shop.load(items=drinks / "drinks.csv", offers=drinks / "offers.csv")
+
+    assert ([file.stored for file in report.files], report.offers_match) == ([60, 150], 1)
 
 
 def test_a_store_without_offers_has_an_empty_table(shop):

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import polars as pl
 
 from shelfwise.core.durations import DAY

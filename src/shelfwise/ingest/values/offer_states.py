@@ -31,6 +31,7 @@ def parse_degrees(column: pl.Series, axis: str) -> pl.Series:
     bare = (
         trimmed(column)
         .str.replace_all(r"[°º\s]+$|[°º]", "")
+        .str.normalize("NFKC")
         .str.replace(",", ".")
         .str.replace(rf"(?i)^([\d.]+)\s*{positive}$|^{positive}\s*([\d.]+)$", "${1}${2}")
         .str.replace(rf"(?i)^([\d.]+)\s*{negative}$|^{negative}\s*([\d.]+)$", "-${1}${2}")
