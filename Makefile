@@ -20,6 +20,7 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.groceries
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.other_logs
+	$(BIN)/python -m benchmarks.nearby
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -13,11 +13,11 @@ SHOPS = ("ta_feng", "complete_journey")
 ACCURACY = {"lists": ("ndcg", "map"), "pages": ("page_ndcg", "new_item_hit")}
 
 
-def scoring_seconds(workspace, targets, out):
+def scoring_seconds(workspace, targets, out, model=None):
     """As the peer's `recommend_s`: from a fitted model to written pages, in a process that is running."""
-    Workspace.open(workspace).pages("warm-up")
+    Workspace.open(workspace).pages("warm-up", model=model)
     started = time.perf_counter()
-    Workspace.open(workspace).pages(targets).write_parquet(out)
+    Workspace.open(workspace).pages(targets, model=model).write_parquet(out)
     return time.perf_counter() - started
 
 
@@ -49,6 +49,23 @@ def one_week(split):
     per_user = 1000 / own["users"]
     scoring = scoring_seconds(workspace, targets, split / "again.parquet")
     yield "ms a user", scoring * per_user, peer.json()["recommend_s"] * per_user
+    run(
+        SHELFWISE,
+        "recommend",
+        workspace,
+        "--users",
+        targets,
+        "--model",
+        "rules",
+        "--out",
+        split / "rules.parquet",
+    )
+    yield "rules: ndcg", shared_script("judge/score.py", split, split / "rules.parquet").json()["ndcg"], None
+    yield (
+        "rules: ms a user",
+        scoring_seconds(workspace, targets, split / "again.parquet", "rules") * per_user,
+        None,
+    )
 
 
 def main():

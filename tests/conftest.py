@@ -44,6 +44,19 @@ def own_copy(trained, tmp_path):
 
 
 @pytest.fixture
+def bar(make):
+    """The drinks example: a catalog, offers and a questionnaire, and no events."""
+    drinks = ROOT / "examples/drinks"
+    return make(
+        None,
+        drinks / "drinks.csv",
+        None,
+        drinks / "offers.csv",
+        config=(drinks / "shelfwise.toml").read_text(),
+    )
+
+
+@pytest.fixture
 def make(tmp_path_factory):
     """Create a workspace from frames or files, and from the text of its config."""
     from shelfwise import Workspace

@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 
 from shelfwise.candidates.block import Requests
-from shelfwise.candidates.sources import DEFAULT_LIMITS
+from shelfwise.candidates.occasion import Occasion
+from shelfwise.engine.config import Config
 from shelfwise.engine.engine import Engine
-from shelfwise.features.groups import feature_names
-from shelfwise.ranking.counts import Counts
-from shelfwise.ranking.model import Recipe, TrainingConfig
+from shelfwise.ranking.model import rules_model
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import LearningConfig, fit_plan
 from shelfwise.snapshot.snapshot import shop_of, snapshot_of
@@ -29,10 +28,6 @@ class World(NamedTuple):
 
 def day(number):
     return START + timedelta(days=float(number))
-
-
-def microseconds(moment):
-    return (moment - datetime(1970, 1, 1)) // timedelta(microseconds=1)
 
 
 def log(rows, *extra):
@@ -84,12 +79,10 @@ def plan_of(workspace):
     return fit_plan(ledger_of(workspace), LearningConfig())
 
 
-def engine_of(workspace, plan=None, before=None, limits=DEFAULT_LIMITS):
+def engine_of(workspace, plan=None, before=None):
     plan = plan or plan_of(workspace)
     snapshot = snapshot_of(shop_of(ledger_of(workspace), plan), before)
-    return Engine(
-        snapshot, Recipe(plan, limits, TrainingConfig(), feature_names(plan)), Counts(), before or 0
-    )
+    return Engine(snapshot, rules_model(Config().rules, plan), Occasion(before or 0))
 
 
 def requests_for(engine, *user_ids):
@@ -99,6 +92,10 @@ def requests_for(engine, *user_ids):
 
 def item_ids(engine, items):
     return engine.snapshot.catalog.labels["item_id"].gather(items).to_list()
+
+
+def configure(workspace, text):
+    (workspace.folder / "shelfwise.toml").write_text(text)
 
 
 def shown(frame):

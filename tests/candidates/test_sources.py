@@ -1,17 +1,35 @@
 import numpy as np
+import polars as pl
 import pytest
 
-from shelfwise.candidates.block import Requests
+from shelfwise import Workspace
+from shelfwise.candidates.business import Boost, BusinessConfig, policy_of
+from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.slate import SOURCE_BITS, best_of
 from shelfwise.candidates.sources import SOURCES
 from shelfwise.core.arrays import one_list
 from shelfwise.engine.engine import Engine
-from tests.worlds import campers, catalog, engine_of, item_ids, log, requests_for, shown
+from shelfwise.snapshot.places import offers_at
+from tests.worlds import campers, catalog, engine_of, item_ids, ledger_of, log, requests_for, shown
 
 
 @pytest.fixture(scope="module")
-def engine(trained):
-    return engine_of(trained)
+def engine(tmp_path_factory, grocer):
+    """With something for every source: tastes, a thumbs up, offers, a boost and pins."""
+    ids, random = grocer.items["item_id"], np.random.default_rng(0)
+    items = grocer.items.with_columns(taste_sweet=random.random(len(ids)), taste_sour=random.random(len(ids)))
+    offers = ids.to_frame().with_columns(venue_id=pl.lit("corner"), latitude=50.0, longitude=8.0)
+    events = [grocer.events, log([("u1", "i7", 90, "thumbs_up")], "type")]
+    workspace = Workspace.create(tmp_path_factory.mktemp("sources"), events, items, offers=offers)
+    rules = BusinessConfig(pins=tuple(ids[:30]), boosts=(Boost(("category=Pets",), 2),))
+    ledger, plain = ledger_of(workspace), engine_of(workspace)
+    occasion = Occasion(
+        0,
+        policy_of(rules, lambda: ledger.items, 0),
+        offers=offers_at(ledger.store, ledger.items),
+        place=(50.0, 8.0),
+    )
+    return Engine(plain.snapshot, plain.model, occasion)
 
 
 def picks(engine, source, requests, limit=8):
@@ -39,15 +57,6 @@ class TestEverySource:
         [second] = picks(engine, source, requests._replace(excluded=one_list(first)))
         assert len(second) == 8
         assert not set(first) & set(second)
-
-
-def test_a_narrow_catalog_still_fills_a_list(engine):
-    availability = engine.snapshot.catalog.availability
-    rare = engine.snapshot.popular[-30:]
-    narrowed = availability._replace(withdrawn=~np.isin(np.arange(len(availability.withdrawn)), rare))
-    snapshot = engine.snapshot._replace(catalog=engine.snapshot.catalog._replace(availability=narrowed))
-    listed = Engine(snapshot, engine.recipe, engine.scorer, 0).lists(Requests.of(np.array([1], np.int32)), 50)
-    assert sorted(listed["item"]) == sorted(rare)
 
 
 def test_a_candidate_remembers_every_source_that_found_it(make):

@@ -10,7 +10,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from shelfwise.core.settings import checked
 from shelfwise.engine.config import Config
+from shelfwise.pages.wording import REASONS, TITLES
 from shelfwise.workspace.config_file import ImportConfig
 from tests.conftest import ROOT
 
@@ -22,14 +24,10 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "session",
-    [
-        pytest.param(block, id=f"{page.stem}-{n}")
-        for page in PAGES
-        for n, block in enumerate(blocks(page, "console"))
-    ],
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.parent.name
 )
-def test_each_command_prints_what_follows_it(session, tmp_path):
+def test_each_command_prints_what_follows_it(page, tmp_path):
+    session = "".join(blocks(page, "console"))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
@@ -51,16 +49,25 @@ def test_the_readmes_python_runs(grocer, tmp_path, monkeypatch):
 
 
 def test_the_documented_settings_are_all_the_settings_at_their_defaults():
-    documented = tomllib.loads(blocks(ROOT / "docs/configuration.md", "toml")[0])
-    defaults = msgspec.json.decode(msgspec.json.encode(Config()))
-    defaults |= {
-        "candidates": Config().limits,
-        "import": msgspec.json.decode(msgspec.json.encode(ImportConfig())),
-    }
-    assert documented == {
+    pages = [blocks(ROOT / f"docs/{name}.md", "toml")[0] for name in ("configuration", "rules", "nearby")]
+    defaults = msgspec.json.decode(msgspec.json.encode(Config(candidates=Config().limits)))
+    defaults["import"] = msgspec.json.decode(msgspec.json.encode(ImportConfig()))
+    assert tomllib.loads("\n".join(pages)) == {
         section: {key: value for key, value in settings.items() if value is not None}
         for section, settings in defaults.items()
     }
+
+
+@pytest.mark.parametrize("text", [block for page in PAGES for block in blocks(page, "toml")])
+def test_every_example_of_a_config_is_valid(text):
+    sections = tomllib.loads(text)
+    sections.pop("import", None)
+    assert isinstance(checked(sections, Config, "docs"), Config)
+
+
+def test_every_code_that_can_be_reworded_is_listed():
+    page = (ROOT / "docs/pages.md").read_text()
+    assert [code for code in (*TITLES, *REASONS) if f"`{code}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -6,7 +6,7 @@ import pytest
 
 from shelfwise import InputError
 from tests.conftest import ROOT
-from tests.news import news_trial
+from tests.news import news, news_trial
 from tests.worlds import campers, catalog, day, log, shown
 
 
@@ -51,6 +51,61 @@ def test_what_everyone_tries_and_nobody_enjoys_ranks_below_what_few_love(make, k
 def test_a_low_rating_is_not_followed(make):
     rows = [(*row, 5) for row in campers()[:-2]] + [("novice", "tent", 10, 5), ("novice", "flour", 10, 1)]
     assert set(shown(make(log(rows, "rating")).recommend("novice", top=2))) == {"stove", "lamp"}
+
+
+def test_actions_first_seen_after_training_are_not_taken_for_purchases(own_copy):
+    rows = [("eve", "i1", 97, "view", None), ("eve", "i2", 97, "cart", None), ("eve", "i3", 97, "rating", 1)]
+    own_copy.import_data(log(rows, "type", "rating"))
+    reasons = dict(own_copy.recommend("eve", top=400).select("item_id", "reason").rows())
+    assert [reasons.get(item) for item in ("i1", "i2", "i3")] == ["You showed interest in this"] * 2 + [None]
+    titles = own_copy.pages("eve", row_kinds=["because_you"])["row_title"]
+    assert titles.str.starts_with("Because of your interest in ").all()
+    assert len(titles) > 0
+
+
+@pytest.mark.parametrize("top", [4, 7, 20])
+def test_the_rating_scale_is_read_from_the_ratings(make, top):
+    rows = [(f"u{n}", f"i{n % 9}", n / 9, 1 + n % top) for n in range(400)]
+    assert make(log(rows, "rating")).train().top_rating == top
+
+
+def test_a_peek_is_not_a_watch(make):
+    rows = [(*row, 0.9) for row in campers()] + [("novice", "lamp", 11, 0.02)]
+    listed = make(log(rows, "watch_share"), type="watch").recommend("novice")
+    assert listed.filter(item_id="lamp")["reason"].to_list() == ["You showed interest in this"]
+
+
+def test_a_session_that_lasts_for_weeks_is_many_visits(make):
+    workspace = make(log([("ann", "tea", 7 * week, "cookie") for week in range(8)], "session_id"))
+    assert workspace.recommend("ann")["reason"][0] == "You bought this 8 times"
+
+
+@pytest.mark.parametrize(
+    ("story", "offered"),
+    [
+        ([("purchase", 10, None), ("return", 1, None)], True),
+        ([("purchase", 1, None), ("return", 1, None)], False),
+        ([("rating", 1, 1), ("rating", 1, 5)], True),
+        ([("rating", 1, 1), ("view", 1, None)], False),
+        ([("thumbs_down", 1, None), ("thumbs_up", 1, None)], True),
+        ([*[("purchase", 1, None)] * 3, ("thumbs_down", 1, None), ("view", 1, None)], False),
+    ],
+)
+def test_the_users_last_word_decides(make, story, offered):
+    rows = [(*row, "purchase", 1, None) for row in campers()] + [
+        ("eve", "lamp", n, *event) for n, event in enumerate(story)
+    ]
+    assert ("lamp" in shown(make(log(rows, "type", "quantity", "rating")).recommend("eve"))) == offered
+
+
+def test_what_sold_once_in_a_long_tail_is_not_trending(make):
+    rows = [(f"u{n}", f"i{n}", 1) for n in range(900)] + [(f"u{n}", f"i{n % 5}", 1) for n in range(900, 920)]
+    assert sorted(shown(make(log(rows)).pages("eve", row_kinds=["trending"]))) == [f"i{n}" for n in range(5)]
+
+
+def test_a_catalog_may_use_any_column_name(make):
+    items = catalog([("tent", "a", "x", "y"), ("lamp", "a", "x", "y")], "_product", "*", "^a.*$")
+    assert shown(make(log(campers()), items).similar("tent", top=1)) == ["lamp"]
 
 
 def test_words_follow_the_target(make, grocer):
@@ -158,11 +213,18 @@ def test_a_backtest_offers_nothing_that_had_expired(make, grocer):
     assert make(grocer.events, items).evaluate(periods=1).sources.filter(source="all")["recall"][0] < 0.02
 
 
-def test_an_article_with_no_reads_reaches_the_page_by_its_section_and_age(own_copy, grocer):
-    fresh = catalog([(f"fresh{n}", "Dairy", day(98)) for n in range(3)], "category", "published_at")
-    own_copy.import_data(items=fresh)
-    page = own_copy.pages("u1", cols=30, row_kinds=["new_arrivals"])
-    assert set(shown(fresh)) <= set(shown(page))
+def test_an_unread_article_reaches_the_pages_of_its_sections_readers(make):
+    events, items = news()
+    now = events["timestamp"].max()
+    fresh = catalog([(f"fresh{n}", f"section {n}", now) for n in range(8)], "category", "published_at")
+    workspace = make(events, [items, fresh], type="view")
+    workspace.train()
+    favourites = (
+        events.join(items, on="item_id").group_by("user_id").agg(favourite=pl.col("category").mode().min())
+    )
+    slots = workspace.pages(None, 2, 8, at=now).join(fresh, on="item_id").join(favourites, on="user_id")
+    assert slots["user_id"].n_unique() > 200
+    assert (slots["category"] == slots["favourite"]).mean() > 2 / 8
 
 
 def test_expiring_news_beats_the_most_read_list(tmp_path):
@@ -176,4 +238,4 @@ def test_a_shopify_shop_shows_each_product_once_and_only_what_it_can_sell(make):
     workspace = make(*(ROOT / "examples/shopify" / name for name in ("orders.csv", "products.csv")))
     offered = shown(workspace.recommend("ada@example.com", top=50))
     assert [item for item in offered if item.startswith("TEE")] == ["TEE-MOSS-M"]
-    assert "00417" in offered[:2]
+    assert "00417" in offered

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from shelfwise import Workspace
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import one_list
-from shelfwise.core.durations import WEEK
+from shelfwise.core.durations import WEEK, microseconds
 from shelfwise.features.groups import feature_names, features_of
 from shelfwise.snapshot.plan import Plan
-from tests.worlds import catalog, day, engine_of, grocer, item_ids, log, microseconds, requests_for
+from tests.worlds import catalog, day, engine_of, grocer, item_ids, log, requests_for
 
-PLAN = Plan("purchase", ("view",), 5.0, WEEK, True, ("category", "title", "brand"), ("age",))
+PLAN = Plan("purchase", 5.0, WEEK, True, ("category", "title", "brand"), ("age",))
 WORLD = grocer(users=20, weeks=6, per_aisle=4)
 MOMENT = 30
 
@@ -60,6 +60,15 @@ def test_no_event_at_or_after_a_moment_changes_a_feature_at_it(past, later):
         assert (
             features(workspace, "u0", "u1", "u2", "a newcomer", before=microseconds(day(MOMENT))) == expected
         )
+
+
+def test_an_item_that_only_later_events_describe_is_no_candidate(make):
+    workspace = make(
+        log([("ann", "tea", 0, "Drinks"), ("bob", "cola", 9, "Drinks")], "category"), None, WORLD.users
+    )
+    assert list(features(workspace, "ann", before=microseconds(day(5)))) == [("ann", "tea")]
+    workspace.import_data(items=catalog([("cola", "Drinks")], "category"))
+    assert ("ann", "cola") in features(workspace, "ann", before=microseconds(day(5)))
 
 
 def test_an_event_just_before_the_moment_does_change_them(make, past):

@@ -30,15 +30,16 @@ def check_pages(pages, world, rows=6, cols=8, shortest=3):
             r"People bought this together with (.+)": lambda x: (
                 titled[x] in own and baskets[item] & baskets[titled[x]]
             ),
-            r"People who bought (.+) also bought this": lambda x: (
+            r"Popular with people interested in (.+)": lambda x: (
                 titled[x] in own and buyers[item] & buyers[titled[x]]
             ),
             r"Similar to (.+)": lambda x: titled[x] in own,
             r"Popular in (.+)": lambda name: about[item]["category"] == name and buyers[item],
             r"Popular right now": lambda: week[item] >= middling,
             r"Just arrived": lambda: last - first_sold[item] < timedelta(days=30),
-            r"Like other things you bought": lambda: own,
-            r"Others bought this lately": lambda: buyers[item],
+            r"Like other things you chose": lambda: own,
+            r"Others bought this": lambda: buyers[item],
+            r"From our (.+) range": lambda name: about[item]["category"] == name,
             r"From the catalog": lambda: item in about,
         }
         return any(

@@ -22,7 +22,7 @@ def test_the_ranker_beats_popularity_and_repeat_last(backtest):
 
 def test_recall_is_given_for_each_source(backtest):
     recall = dict(backtest.sources.select("source", "recall").rows())
-    assert recall.pop("all") > max(recall.values())
+    assert recall["all"] == 1  # A small catalog is scored whole.
     assert recall["bought_before"] > 0.5 > recall["new_arrivals"] > 0
 
 
@@ -46,5 +46,5 @@ def test_pure_noise_gives_no_lead(make):
 
 
 def test_a_log_with_nothing_to_hold_out_is_refused(make):
-    with pytest.raises(InputError, match="too short for a backtest"):
+    with pytest.raises(InputError, match="needs known users' purchase events"):
         make(log([("ann", "tea", 0), ("bob", "tea", 0)])).evaluate()

@@ -9,11 +9,11 @@ from tests.worlds import campers, catalog, log, shown
 
 
 def test_frames_have_the_contracts_columns(trained):
-    assert trained.recommend("u1").columns == ["user_id", "rank", "item_id", "score", "reason"]
+    assert trained.recommend("u1").columns == ["user_id", "rank", "item_id", "score", "reason", "match"]
     assert trained.recommend("u1", top=3)["rank"].to_list() == [1, 2, 3]
     assert (
         " ".join(trained.pages("u1").columns)
-        == "user_id row position item_id row_kind row_key row_title score reason"
+        == "user_id row position item_id row_kind row_key row_title score reason match"
     )
     assert trained.pages([]).schema == trained.pages("u1").schema
 
@@ -101,7 +101,9 @@ def test_a_damaged_model_is_refused_and_training_mends_it(own_copy, trained, kee
 
 
 def test_a_model_from_a_newer_version_is_refused(own_copy):
-    next(own_copy.folder.glob("models/*/model.json")).write_text(json.dumps({"format": 99}))
+    (own_copy.folder / "models" / own_copy.status().candidate / "model.json").write_text(
+        json.dumps({"format": 99})
+    )
     with pytest.raises(InputError, match="newer shelfwise"):
         own_copy.pages("u1")
 

@@ -2,7 +2,7 @@
 
 from shelfwise.candidates.habits import Habit
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, blank_table, new_starts
-from shelfwise.core.kernels import kernel, slot_of
+from shelfwise.core.kernels import kernel, slot_of, step
 from shelfwise.snapshot.sales import NEVER
 
 
@@ -14,34 +14,53 @@ class Affinity:
 
 
 def affinities_of(
-    habits: Ragged[Table[Habit]], item_tokens: Ragged[Ints], slots: Ints
+    habits: Ragged[Table[Habit]],
+    item_tokens: Ragged[Ints],
+    chosen: Ragged[Ints],
+    chosen_pull: float,
+    slots: Ints,
 ) -> Ragged[Table[Affinity]]:
+    """`chosen` has the tokens that each user's profile names."""
     items = habits.values["key"]
-    room = int((item_tokens.starts[1:][items] - item_tokens.starts[items]).sum())
+    room = int((item_tokens.starts[1:][items] - item_tokens.starts[items]).sum()) + len(chosen.values)
     affinities = Ragged(new_starts(len(habits.starts) - 1), blank_table(Affinity, room))
-    _pool(habits, item_tokens, slots, affinities)
+    _pool(habits, item_tokens, chosen, chosen_pull, slots, affinities)
     return affinities
+
+
+@step
+def _add(
+    table: Table[Affinity], slots: Ints, start: int, end: int, token: int, pull: float, last: float
+) -> int:
+    slot = slot_of(token, slots, table, start, end)
+    if slot == NONE:
+        slot = slots[token] = end
+        end += 1
+        table[slot].key, table[slot].last, table[slot].pull, table[slot].items = token, NEVER, 0, 0
+    affinity = table[slot]
+    affinity.pull += pull
+    affinity.last = min(affinity.last, last)
+    affinity.items += 1
+    return end
 
 
 @kernel
 def _pool(
-    habits: Ragged[Table[Habit]], item_tokens: Ragged[Ints], slots: Ints, affinities: Ragged[Table[Affinity]]
+    habits: Ragged[Table[Habit]],
+    item_tokens: Ragged[Ints],
+    chosen: Ragged[Ints],
+    chosen_pull: float,
+    slots: Ints,
+    affinities: Ragged[Table[Affinity]],
 ) -> None:
     table = affinities.values
     for request in range(len(habits.starts) - 1):
         start = end = affinities.starts[request]
         for n in range(habits.starts[request], habits.starts[request + 1]):
             habit = habits.values[n]
+            last = habit.last if habit.times else NEVER
             for m in range(item_tokens.starts[habit.key], item_tokens.starts[habit.key + 1]):
-                token = item_tokens.values[m]
-                slot = slot_of(token, slots, table, start, end)
-                if slot == NONE:
-                    slot = slots[token] = end
-                    end += 1
-                    table[slot].key, table[slot].last = token, NEVER
-                    table[slot].pull = table[slot].items = 0
-                affinity = table[slot]
-                affinity.pull += habit.pull
-                affinity.last = min(affinity.last, habit.last if habit.times else NEVER)
-                affinity.items += 1
+                end = _add(table, slots, start, end, item_tokens.values[m], float(habit.pull), last)
+        for m in range(chosen.starts[request], chosen.starts[request + 1]):
+            end = _add(table, slots, start, end, chosen.values[m], chosen_pull, 1.0)
         affinities.starts[request + 1] = end

@@ -27,20 +27,23 @@ class Content(NamedTuple):
     norms: Floats
 
 
+def content_of(stock: Stock) -> Content:
+    return Content(stock.catalog.tokens, stock.catalog.item_tokens, stock.token_items, stock.catalog.norms)
+
+
 def lookalikes(
     habits: Ragged[Table[Habit]], stock: Stock, eligibility: Eligibility, slots: Ints, reach: Reach
 ) -> Proposals:
     """Scored by the cosine of content vectors, summed over the anchors that find the item."""
-    catalog = stock.catalog
-    content = Content(catalog.tokens, catalog.item_tokens, stock.token_items, catalog.norms)
+    content = content_of(stock)
     most = reach.anchors * reach.tokens * (reach.best_sellers + reach.newest)
-    found = room_for_proposals(len(habits.starts) - 1, min(most, len(catalog.norms)))
+    found = room_for_proposals(len(habits.starts) - 1, min(most, len(content.norms)))
     _search(habits, content, eligibility, slots, reach, found)
     return found
 
 
 @step
-def _overlap(content: Content, anchor: int, item: int) -> tuple[float, int]:
+def overlap(content: Content, anchor: int, item: int) -> tuple[float, int]:
     """The dot product of two items' content vectors, and the rarest token that they share."""
     starts, tokens = content.item_tokens
     product, rarest = 0.0, len(content.tokens)
@@ -80,7 +83,7 @@ def _search(
                     place += 1
                     if item == anchor or not allowed(eligibility, request, item):
                         continue
-                    product, rarest = _overlap(content, anchor, item)
+                    product, rarest = overlap(content, anchor, item)
                     # An item that shares several tokens counts once, under the rarest.
                     if rarest == token:
                         cosine = product / (content.norms[anchor] * content.norms[item])

@@ -1,21 +1,26 @@
 """A block of requests, and what the stages know about the people making them."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from shelfwise.candidates.affinities import affinities_of
 from shelfwise.candidates.alike import Reach, lookalikes
-from shelfwise.candidates.eligibility import eligibility_of
-from shelfwise.candidates.habits import summarise
+from shelfwise.candidates.eligibility import bars_of, eligibility_of
+from shelfwise.candidates.habits import Habit, summarise
+from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.stock import Stock
 from shelfwise.candidates.together import companions
+from shelfwise.candidates.wants import PROFILE_PULL, wants_of
 from shelfwise.core.arrays import (
+    NONE,
     Ints,
     Ragged,
     Table,
     blank_table,
     joined,
+    kept,
     lists_at,
     new_starts,
     no_lists,
@@ -23,6 +28,7 @@ from shelfwise.core.arrays import (
 from shelfwise.snapshot.log import Event
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Snapshot
+from shelfwise.venues.offers import Reachable
 
 COMPANION_ANCHORS = 30
 PAGE_REACH = Reach(anchors=5, tokens=2, best_sellers=10, newest=4)
@@ -37,22 +43,53 @@ class Requests(NamedTuple):
     def of(cls, users: Ints) -> "Requests":
         return cls(users, Ragged(new_starts(len(users)), blank_table(Event, 0)), no_lists(len(users)))
 
+    def without(self, items: Ragged[Ints]) -> "Requests":
+        return self._replace(excluded=joined(self.excluded, items))
+
 
 class Block:
     """Each history is read once, here, for sources, features, rows and reasons alike."""
 
-    def __init__(self, snapshot: Snapshot, plan: Plan, stock: Stock, requests: Requests) -> None:
-        self.snapshot, self.plan, self.stock, self.users = snapshot, plan, stock, requests.users
-        catalog = snapshot.catalog
+    def __init__(
+        self, snapshot: Snapshot, plan: Plan, stock: Stock, occasion: Occasion, requests: Requests
+    ) -> None:
+        self.snapshot, self.plan, self.stock, self.occasion = snapshot, plan, stock, occasion
+        self.users, catalog, profiles = requests.users, snapshot.catalog, snapshot.profiles
         # Scratch space for `slot_of`, by item or by token.
-        self.slots = np.empty(max(len(catalog.norms), len(catalog.tokens), 1), np.int32)
+        self.slots = slots = np.empty(max(len(catalog.norms), len(catalog.tokens), 1), np.int32)
         histories = joined(lists_at(snapshot.histories, requests.users), requests.later)
-        self.habits, self.shoppers = summarise(histories, self.slots)
-        self.affinities = affinities_of(self.habits, catalog.item_tokens, self.slots)
-        self.eligibility = eligibility_of(stock.offered, requests.excluded, self.habits, plan.repeats)
-        self.together = companions(self.habits, snapshot.together, self.slots, COMPANION_ANCHORS)
-        self.kindred = companions(self.habits, snapshot.kindred, self.slots, COMPANION_ANCHORS)
-        self.alike = lookalikes(self.habits, stock, self.eligibility, self.slots, PAGE_REACH)
+        self.habits, self.shoppers = summarise(histories, slots)
+
+        profile = profiles.of_user[requests.users]
+        self.has_profile = profile != NONE
+        self.wants = wants_of(profiles, profile, self.habits, catalog.traits)
+        self.chosen_categories = lists_at(profiles.categories, profile)
+        self.affinities = affinities_of(
+            self.habits, catalog.item_tokens, self.chosen_categories, PROFILE_PULL, slots
+        )
+        avoided = lists_at(profiles.excluded, profiles.exclusions[profile])
+        self.bars = bars_of(self.habits, avoided, requests.excluded, plan.repeats)
+        self.eligibility = eligibility_of(stock.offered, self.bars.values())
+
+        self.together = companions(self.habits, snapshot.together, slots, COMPANION_ANCHORS)
+        self.kindred = companions(self.habits, snapshot.kindred, slots, COMPANION_ANCHORS)
+        self.alike = lookalikes(self.habits, stock, self.eligibility, slots, PAGE_REACH)
 
     def __len__(self) -> int:
         return len(self.users)
+
+    @cached_property
+    def opinions(self) -> Ragged[Table[Habit]]:
+        """The items that each user has given thumbs or dismissed, most recent first."""
+        return kept(self.habits, self.habits.values["opinion"] != 0)
+
+    @cached_property
+    def nearby(self) -> Ragged[Table[Reachable]]:
+        """What is on offer near the request's place, or else near the user's last venue."""
+        occasion = self.occasion
+        if occasion.offers is None:
+            return Ragged(new_starts(len(self)), blank_table(Reachable, 0))
+        places = (
+            np.tile(occasion.place, (len(self), 1)) if occasion.place else self.snapshot.places[self.users]
+        )
+        return occasion.offers.within(places, occasion.moment, occasion.venues, self.stock.available)

@@ -1,5 +1,7 @@
 """The hard filters: the one definition of what a request may be shown."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +17,23 @@ class Eligibility(NamedTuple):
     barred: Ints  # sorted within each request
 
 
-def eligibility_of(
-    offered: Flags, excluded: Ragged[Ints], habits: Ragged[Table[Habit]], repeats: bool
-) -> Eligibility:
-    """Bar what the caller excludes, what the user turned against and, without repeats, all they have had."""
-    unwanted = habits.values["rejected"] == 1
+def bars_of(
+    habits: Ragged[Table[Habit]], avoided: Ragged[Ints], excluded: Ragged[Ints], repeats: bool
+) -> dict[str, Ragged[Ints]]:
+    """The filters that differ from user to user: each one's name, and the items that it bars."""
+
+    def own(flagged: Flags) -> Ragged[Ints]:
+        starts, table = kept(habits, flagged)
+        return Ragged(starts, table["key"])
+
+    bars = {"excluded by the profile": avoided, "disliked or returned": own(habits.values["rejected"] == 1)}
     if not repeats:
-        unwanted |= habits.values["times"] > 0
-    own = kept(habits, unwanted)
-    starts, items = joined(Ragged(own.starts, own.values["key"]), excluded)
+        bars["already had"] = own(habits.values["times"] > 0)
+    return bars | {"shown earlier": excluded}
+
+
+def eligibility_of(offered: Flags, bars: Iterable[Ragged[Ints]]) -> Eligibility:
+    starts, items = reduce(joined, bars)
     by_request = np.sort(owners_of(starts).astype(np.int64) << 32 | items)
     return Eligibility(offered, starts, by_request.astype(np.int32))
 

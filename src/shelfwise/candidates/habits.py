@@ -4,7 +4,7 @@ import math
 
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, blank_table, new_starts, new_table
 from shelfwise.core.kernels import kernel, slot_of, step
-from shelfwise.snapshot.log import Event, visit_size
+from shelfwise.snapshot.log import GLANCE_INTEREST, Event, visit_size
 from shelfwise.snapshot.sales import NEVER
 
 FAST_HALF_LIFE = 3.0
@@ -27,8 +27,10 @@ class Visit:
 class Habit:
     key: int  # the item
     variant: int  # the latest
-    rejected: int  # 1 if the user's last word was against it, and their words don't add up to liking
-    balance: float  # grades for it less grades against it
+    opinion: int  # the latest
+    rejected: int  # 1 if that is against it, or if the last event is and the grades don't add up to liking
+    vouched: int  # 1 once a deliberate act for it has been met, going back in time
+    balance: float  # grades for it less grades against it, by quantity
     pull: float  # the same with interest, decayed slowly: how far it speaks for the user's taste
     interest: float  # weaker actions, decayed quickly
     last_interest: float  # age
@@ -146,18 +148,21 @@ def _summarise(
                     NEVER,
                 )
             habit = table[slot]
-            habit.balance += event.grade
+            habit.balance += event.grade * event.quantity
+            habit.opinion = habit.opinion or event.opinion
             if event.grade > 0:
                 habit.quantity += event.quantity
                 if habit.times == 0 or habit.first_visit != visit.number:
                     _count_purchase(habit, shopper, visit, event)
             elif event.grade < 0:
-                habit.rejected |= habit.times == 0
+                habit.rejected |= habit.times == 0 and not habit.vouched
                 habit.pull += event.grade * visit.slow
             else:
+                habit.vouched |= event.interest > GLANCE_INTEREST
                 habit.interest += event.interest * visit.fast
                 habit.last_interest = min(habit.last_interest, event.age)
                 habit.pull += event.interest * visit.fast
         for n in range(start, end):
-            table[n].rejected &= table[n].balance <= 0
+            habit = table[n]
+            habit.rejected = habit.opinion < 0 if habit.opinion else habit.rejected & (habit.balance <= 0)
         habits.starts[request + 1] = end

@@ -11,7 +11,18 @@ from shelfwise.candidates.block import Block
 from shelfwise.candidates.eligibility import Eligibility, allowed
 from shelfwise.candidates.proposals import Proposals
 from shelfwise.candidates.sources import SOURCES
-from shelfwise.core.arrays import NONE, Floats, Ints, Ragged, Table, blank_table, new_starts, owners_of
+from shelfwise.core.arrays import (
+    NONE,
+    Floats,
+    Ints,
+    Ragged,
+    Table,
+    blank_table,
+    new_starts,
+    new_table,
+    owners_of,
+    starts_of,
+)
 from shelfwise.core.kernels import keep_best, kernel, slot_of
 
 SOURCE_BITS = {name: 1 << place for place, name in enumerate(SOURCES)}
@@ -28,14 +39,15 @@ Candidates = Ragged[Table[Candidate]]
 
 def gather(block: Block, limits: Mapping[str, int], wanted: int) -> Candidates:
     """Each source's eligible best, topped up with best sellers where they come to fewer than `wanted`."""
-    used = [(name, limits[name]) for name in SOURCES if limits.get(name)] + [("popular", wanted)]
-    picks = np.full((len(used), len(block), max(limit for _, limit in used)), NONE, np.int32)
-    for own, (name, limit) in zip(picks, used, strict=True):
-        _pick(SOURCES[name](block, limit), block.eligibility, limit, own)
-    bits = np.array([SOURCE_BITS[name] for name, _ in used], np.int32)
-    candidates = Ragged(
-        new_starts(len(block)), blank_table(Candidate, len(block) * sum(limit for _, limit in used))
-    )
+    asked = [(name, limits[name]) for name in SOURCES if limits.get(name)] + [("popular", wanted)]
+    proposed = [(name, limit, SOURCES[name](block, limit)) for name, limit in asked]
+    used = [source for source in proposed[:-1] if source[2].starts[-1]] + proposed[-1:]
+    picks = np.full((len(used), len(block), max(limit for _, limit, _ in used)), NONE, np.int32)
+    for own, (_, limit, proposals) in zip(picks, used, strict=True):
+        _pick(proposals, block.eligibility, limit, own)
+    bits = np.array([SOURCE_BITS[name] for name, _, _ in used], np.int32)
+    room = len(block) * sum(limit for _, limit, _ in used)
+    candidates = Ragged(new_starts(len(block)), blank_table(Candidate, room))
     _merge(picks, bits, wanted, block.slots, candidates)
     return Ragged(candidates.starts, candidates.values[: candidates.starts[-1]])
 
@@ -90,10 +102,46 @@ class Slate:
             anchors = np.where(places == NONE, anchors, field_at(lists, "anchor", places, NONE))
         return anchors
 
-    def _places_in(self, lists: Ragged[Table[Any]]) -> Ints:
-        places = np.empty(len(self.items), np.int32)
-        _locate(Ragged(self.starts, self.items), lists, self.block.slots, places)
+    @cached_property
+    def nearby(self) -> Ints:
+        return self._places_in(self.block.nearby)
+
+    @cached_property
+    def pin_places(self) -> Ints:
+        """The item's place among the pinned ones, or NONE."""
+        places, products = (
+            np.full(len(self), NONE, np.int32),
+            self.block.snapshot.catalog.availability.products,
+        )
+        for place, item in reversed(list(enumerate(products[self.block.occasion.policy.pins]))):
+            places[(self.items == item) & (self.candidates["sources"] & SOURCE_BITS["pinned"] > 0)] = place
         return places
+
+    @cached_property
+    def variants(self) -> Ints:
+        """The variant to show: the one that is pinned, else the user's own."""
+        own = field_at(self.block.habits, "variant", self.habit, NONE)
+        pinned = np.flatnonzero(self.pin_places != NONE)
+        own[pinned] = self.block.occasion.policy.pins[self.pin_places[pinned]]
+        return self.block.stock.variants_of(self.items, own)
+
+    def _places_in(self, lists: Ragged[Table[Any]]) -> Ints:
+        return places_in(lists, Ragged(self.starts, self.items), self.block.slots)
+
+
+def slate_of(proposals: Proposals, block: Block, limit: int) -> Slate:
+    """The best eligible proposals alone, as a slate."""
+    picks = best_of(proposals, block, limit)
+    candidates = new_table(Candidate, int((picks != NONE).sum()))
+    candidates["key"] = picks[picks != NONE]
+    return Slate(block, Ragged(starts_of((picks != NONE).sum(axis=1)), candidates))
+
+
+def places_in(lists: Ragged[Table[Any]], items: Ragged[Ints], slots: Ints) -> Ints:
+    """Where each item is among the records of its request's list, or NONE."""
+    places = np.empty(len(items.values), np.int32)
+    _locate(items, lists, slots, places)
+    return places
 
 
 @kernel

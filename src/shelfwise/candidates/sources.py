@@ -4,13 +4,16 @@ from typing import Protocol
 
 import numpy as np
 
+from shelfwise.candidates.alike import Reach, lookalikes
 from shelfwise.candidates.block import Block
 from shelfwise.candidates.favourites import Aisles, favourites
-from shelfwise.candidates.proposals import Proposals, proposals_of
-from shelfwise.core.arrays import Ints, lengths_of, spans
+from shelfwise.candidates.proposals import Proposals, proposals_of, room_for_proposals
+from shelfwise.candidates.wants import closest_in_taste
+from shelfwise.core.arrays import Ints, kept, lengths_of, spans
 
 CATEGORY_DEPTH = 8  # enough for a row
 ATTRIBUTE_DEPTH = 3
+THUMBED_REACH = Reach(anchors=10, tokens=4, best_sellers=20, newest=4)
 
 
 class Source(Protocol):
@@ -48,6 +51,47 @@ def in_attributes(block: Block, limit: int) -> Proposals:
     return favourites(block.affinities, aisles, snapshot.stats, block.eligibility, block.slots)
 
 
+def in_taste(block: Block, limit: int) -> Proposals:
+    if not block.wants.tastes.any():
+        return room_for_proposals(len(block), 0)
+    return closest_in_taste(
+        block.wants, block.snapshot.catalog.traits, block.stock.popular, block.eligibility, limit
+    )
+
+
+def like_thumbed(block: Block, limit: int) -> Proposals:
+    """What resembles the items given a thumbs up, however long ago."""
+    liked = kept(block.opinions, block.opinions.values["opinion"] > 0)
+    if not len(liked.values):
+        return room_for_proposals(len(block), 0)
+    return lookalikes(liked, block.stock, block.eligibility, block.slots, THUMBED_REACH)
+
+
+def nearby(block: Block, limit: int) -> Proposals:
+    if block.occasion.place is None:
+        return room_for_proposals(len(block), 0)
+    starts, found = block.nearby
+    return proposals_of(
+        starts, found["key"], (block.snapshot.stats["pace"][found["key"]] + 1e-6) / (1 + found["distance"])
+    )
+
+
+def boosted(block: Block, limit: int) -> Proposals:
+    boosts, stock = block.occasion.policy.boosts, block.stock
+    return _first_of(
+        stock.popular[:0] if boosts is None else stock.popular[boosts[stock.faces[stock.popular]] > 1],
+        block,
+        limit,
+    )
+
+
+def pinned(block: Block, limit: int) -> Proposals:
+    pins = block.occasion.policy.pins
+    return _first_of(
+        block.snapshot.catalog.availability.products[pins[block.stock.available[pins]]], block, limit
+    )
+
+
 def _first_of(items: Ints, block: Block, limit: int) -> Proposals:
     """Enough of a ranked list that each request still has `limit` once its barred items are gone."""
     lengths = np.minimum(limit + lengths_of(block.eligibility.starts), len(items))
@@ -64,6 +108,11 @@ SOURCES: dict[str, Source] = {
     "same_buyers": lambda block, limit: block.kindred,
     "alike": lambda block, limit: block.alike,
     "new_arrivals": new_arrivals,
+    "in_taste": in_taste,
+    "like_thumbed": like_thumbed,
+    "nearby": nearby,
+    "boosted": boosted,
+    "pinned": pinned,
 }
 DEFAULT_LIMITS = {
     "bought_before": 150,
@@ -74,4 +123,9 @@ DEFAULT_LIMITS = {
     "same_buyers": 30,
     "alike": 15,
     "new_arrivals": 16,
+    "in_taste": 50,
+    "like_thumbed": 30,
+    "nearby": 60,
+    "boosted": 40,
+    "pinned": 200,
 }

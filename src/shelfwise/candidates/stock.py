@@ -1,9 +1,10 @@
-"""What is on offer at one moment. It stands apart from the snapshot, so a catalog change needs no rebuild."""
+"""What is on offer at one moment. It is apart from the snapshot, so new rules need no rebuild."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from shelfwise.candidates.occasion import Occasion
 from shelfwise.core.arrays import NONE, Flags, Ints, Ragged, kept
 from shelfwise.core.kernels import best_first
 from shelfwise.snapshot.catalog import Catalog
@@ -28,10 +29,26 @@ class Stock(NamedTuple):
         return np.where((own != NONE) & self.available[own], own, self.faces[items])
 
 
-def stock_of(snapshot: Snapshot, plan: Plan, available: Flags) -> Stock:
+def gates_of(snapshot: Snapshot, occasion: Occasion) -> list[tuple[str, Flags]]:
+    """The filters that hold for every user: each one's name, and the variants that pass it."""
+    availability = snapshot.catalog.availability
+    return [
+        # An item outside the catalog is known only from its first event on.
+        ("not a product", ~availability.left_out & (availability.listed | (snapshot.variant_events > 0))),
+        ("hidden", ~availability.hidden),
+        ("out of stock", availability.in_stock),
+        ("not yet published", availability.published <= occasion.moment),
+        ("expired", occasion.moment < availability.expires),
+        *occasion.policy.gates,
+    ]
+
+
+def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion, last: Stock | None = None) -> Stock:
+    """`last`, a stock of the same snapshot, is given back if it offers the same."""
     catalog = snapshot.catalog
-    # An item outside the catalog is known only from its first event on.
-    available = available & (catalog.availability.listed | (snapshot.variant_events > 0))
+    available = np.logical_and.reduce([passing for _, passing in gates_of(snapshot, occasion)])
+    if last and np.array_equal(available, last.available):
+        return last
     faces = _faces(catalog.availability.products, available, snapshot.variant_events)
     offered = faces != NONE
     popular = snapshot.popular[offered[snapshot.popular]]
@@ -39,7 +56,8 @@ def stock_of(snapshot: Snapshot, plan: Plan, available: Flags) -> Stock:
     published = snapshot.stats["published"][arrivals]
     facets = catalog.tokens["facet"]
     is_category = (facets == 0) & (plan.facets[:1] == ("category",))
-    categories = np.flatnonzero(is_category).astype(np.int32)
+    token_items = kept(snapshot.token_items, offered.take(snapshot.token_items.values))
+    categories = np.flatnonzero(is_category & (np.diff(token_items.starts) > 0)).astype(np.int32)
     return Stock(
         catalog=catalog,
         available=available,
@@ -47,7 +65,7 @@ def stock_of(snapshot: Snapshot, plan: Plan, available: Flags) -> Stock:
         faces=faces,
         popular=popular,
         arrivals=arrivals[best_first(np.where(published < 0, -np.inf, -published))],
-        token_items=kept(snapshot.token_items, offered.take(snapshot.token_items.values)),
+        token_items=token_items,
         is_category=is_category,
         is_attribute=(facets != NONE) & ~is_category,
         leading_categories=categories[best_first(snapshot.token_pace[categories])],

@@ -11,7 +11,7 @@ import polars as pl
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.core.progress import notices
-from shelfwise.workspace.reports import Status
+from shelfwise.workspace.reports import Onboarding, Status
 from shelfwise.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def destination(
 
 def show_lists(lists: pl.DataFrame, workspace: Workspace) -> None:
     for user, slots in _by_user(lists, workspace):
-        _table(user and f"For {user}", ["#", "Item", "Id", "Score", "Why"], _cells(slots, "rank"))
+        _table(user and f"For {user}", ["#", "Item", "Id", "Match", "Why"], _cells(slots, "rank"))
 
 
 def show_pages(pages: pl.DataFrame, workspace: Workspace) -> None:
@@ -63,9 +63,44 @@ def show_pages(pages: pl.DataFrame, workspace: Workspace) -> None:
         sections = [[first, *(("", *rest[1:]) for rest in others), None] for first, *others in rows]
         _table(
             f"Page for {user}",
-            ["Row", "Item", "Id", "Score", "Why"],
+            ["Row", "Item", "Id", "Match", "Why"],
             [row for section in sections for row in section],
         )
+
+
+def show_venues(venues: pl.DataFrame, workspace: Workspace) -> None:
+    if venues.is_empty():
+        notices.warning("Nothing is on offer within the radius, once stale and sold-out offers are left out.")
+        return
+    cells = venues.select(
+        "rank",
+        pl.coalesce("venue_name", "venue_id"),
+        workspace.titles(venues["item_id"]),
+        "price",
+        "choice",
+        "reason",
+    )
+    _table(
+        None, ["#", "Venue", "Item", "Price", "Best for", "Why"], cells.cast(pl.String).fill_null("").rows()
+    )
+
+
+def show_onboarding(onboarding: Onboarding, workspace: Workspace, as_json: bool) -> None:
+    picks = onboarding.picks
+    if as_json:
+        items = picks.select("item_id", workspace.titles(picks["item_id"]).alias("title"))
+        print(json.dumps({"picks": items.to_dicts(), "questions": onboarding.questions}))
+        return
+    show_lists(picks, workspace)
+    for name, question in onboarding.questions.items():
+        show_lines(
+            [question["text"], *(f"  {name}={key}: {text}" for key, text in question["answers"].items())]
+        )
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line.translate(CONTROLS))
 
 
 def show_status(status: Status, as_json: bool) -> None:
@@ -75,7 +110,7 @@ def show_status(status: Status, as_json: bool) -> None:
     span = f", from {status.first_event} to {status.last_event}" if status.events else ""
     print(f"{status.events:,} events{span}")
     print(f"{status.users:,} users, {status.items:,} items")
-    print(f"Newest model: {status.candidate or 'none yet'} ({len(status.models)} kept)")
+    print(f"Live: {status.live}. Newest learned model: {status.candidate or 'none yet'}.")
 
 
 def show_backtest(backtest: "Backtest", as_json: bool) -> None:
@@ -99,7 +134,7 @@ def show_backtest(backtest: "Backtest", as_json: bool) -> None:
     _table(title, ["Metric", *models], rows)
     print("In brackets: the 95% interval of shelfwise's lead, by paired bootstrap over users.")
     if not periods["learned"].all():
-        print("There was too little data to learn from before some periods. Those were scored by counts.")
+        print("There was too little data to learn from before some periods. Those were scored by rules.")
     sources = [
         (name, f"{recall:.4f}", "" if alone is None else f"{alone:.4f}")
         for name, recall, alone in backtest.sources.rows()
@@ -123,8 +158,8 @@ def _by_user(frame: pl.DataFrame, workspace: Workspace) -> Iterable[tuple[str | 
 
 
 def _cells(slots: pl.DataFrame, first: str) -> list[tuple[str, ...]]:
-    rows = slots.select(first, "title", "item_id", "score", "reason").rows()
-    return [(str(lead), title, item, f"{score:.3f}", reason) for lead, title, item, score, reason in rows]
+    rows = slots.select(first, "title", "item_id", "match", "reason").rows()
+    return [(str(lead), title, item, f"{match}%", reason) for lead, title, item, match, reason in rows]
 
 
 def _table(title: str | None, headers: Sequence[str], rows: Sequence[Sequence[Any] | None]) -> None:

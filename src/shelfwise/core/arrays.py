@@ -35,10 +35,11 @@ class Table(Protocol[RecordT]):
 
 
 @cache
-def dtype_of(record: type) -> np.dtype[np.void]:
+def dtype_of(record: type, more_floats: tuple[str, ...] = ()) -> np.dtype[np.void]:
     """The layout of a class that only declares `int` and `float` fields, four bytes each."""
     layouts = {int: np.int32, float: np.float32}
-    return np.dtype([(name, layouts[kind]) for name, kind in record.__annotations__.items()])
+    fields = record.__annotations__ | dict.fromkeys(more_floats, float)
+    return np.dtype([(name, layouts[kind]) for name, kind in fields.items()])
 
 
 def new_table(record: type[RecordT], length: int) -> Table[RecordT]:
@@ -46,9 +47,9 @@ def new_table(record: type[RecordT], length: int) -> Table[RecordT]:
     return cast(Table[RecordT], np.zeros(length, dtype_of(cast(type, record))))
 
 
-def blank_table(record: type[RecordT], length: int) -> Table[RecordT]:
+def blank_table(record: type[RecordT], length: int, more_floats: tuple[str, ...] = ()) -> Table[RecordT]:
     """Room for a kernel that sets every field of the records it uses."""
-    return cast(Table[RecordT], np.empty(length, dtype_of(cast(type, record))))
+    return cast(Table[RecordT], np.empty(length, dtype_of(cast(type, record), more_floats)))
 
 
 class Ragged(NamedTuple, Generic[ValuesT]):

@@ -1,5 +1,9 @@
 """Lengths of time, in microseconds."""
 
+from datetime import UTC, datetime, timedelta
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+
 MINUTE = 60_000_000
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
@@ -7,6 +11,11 @@ WEEK = 7 * DAY
 
 UNITS = {"d": (DAY, "day"), "h": (HOUR, "hour"), "m": (MINUTE, "minute")}
 DURATION_PATTERN = r"^[1-9][0-9]{0,3}[dhm]$"
+
+
+def microseconds(moment: datetime) -> int:
+    """Since 1970. A moment with no zone is in UTC."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(microseconds=1)
 
 
 def parse_duration(text: str) -> int:

@@ -16,7 +16,7 @@ POSITIVE_TYPES = (
     "view",
 )
 NEGATIVE_TYPES = ("return", "thumbs_down", "dismiss")
-EVENT_TYPES = (*POSITIVE_TYPES, *NEGATIVE_TYPES, "impression")
+EVENT_TYPES = (*POSITIVE_TYPES, *NEGATIVE_TYPES, "pick", "impression")  # a pick is made at onboarding
 
 EVENT_SCHEMA = pl.Schema(
     {

@@ -22,9 +22,7 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
         if not self.given and compilation.data["dispatcher"].__module__.startswith("shelfwise."):
             self.given = True
-            notices.warning(
-                "Compiling kernels for this machine. This happens once, and takes under half a minute."
-            )
+            notices.warning("Compiling kernels on their first use, which takes some seconds. They are kept.")
 
     def on_end(self, compilation: Any) -> None:
         pass

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from shelfwise.candidates.block import Requests
-from shelfwise.core.arrays import Ints, Table, blank_table
+from shelfwise.core.arrays import Ints, Table
 from shelfwise.core.progress import Advance
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.shown import Shown
@@ -30,6 +30,5 @@ def for_all(answer: Callable[[Requests], Table[Shown]], users: Ints, advance: Ad
         advance(len(requests.users))
         return shown
 
-    return cast(
-        Table[Shown], np.concatenate([blank_table(Shown, 0), *in_parallel(answer_block, blocks_of(users))])
-    )
+    parts = list(in_parallel(answer_block, blocks_of(users))) or [answer(Requests.of(users))]
+    return cast(Table[Shown], np.concatenate([np.asarray(part) for part in parts]))

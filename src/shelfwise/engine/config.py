@@ -4,11 +4,15 @@ from typing import Annotated
 
 import msgspec
 
+from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.sources import DEFAULT_LIMITS
 from shelfwise.core.settings import Settings, require_one_of
+from shelfwise.engine.onboarding import Question
 from shelfwise.pages.composers import COMPOSERS
 from shelfwise.pages.layout import PageConfig
-from shelfwise.ranking.model import TrainingConfig
+from shelfwise.pages.wording import WordingConfig
+from shelfwise.ranking.model import RulesVersion, TrainingConfig
+from shelfwise.ranking.rules import ScoringConfig
 from shelfwise.snapshot.plan import LearningConfig
 
 
@@ -22,6 +26,10 @@ class Config(Settings, frozen=True):
     candidates: dict[str, Annotated[int, msgspec.Meta(ge=0, le=2000)]] = {}  # noqa: RUF012 (msgspec copies it)
     training: TrainingConfig = TrainingConfig()
     pages: PageConfig = PageConfig()
+    scoring: ScoringConfig = ScoringConfig()
+    business: BusinessConfig = BusinessConfig()
+    wording: WordingConfig = WordingConfig()
+    questionnaire: dict[str, Question] = {}  # noqa: RUF012
 
     def __post_init__(self) -> None:
         for source in self.candidates:
@@ -31,3 +39,7 @@ class Config(Settings, frozen=True):
     @property
     def limits(self) -> dict[str, int]:
         return DEFAULT_LIMITS | self.candidates
+
+    @property
+    def rules(self) -> RulesVersion:
+        return RulesVersion(self.scoring, self.limits)

@@ -2,29 +2,37 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from shelfwise.candidates.slate import field_at
-from shelfwise.core.arrays import NONE, Ints, Table, blank_table
+from shelfwise.candidates.slate import field_at, places_in
+from shelfwise.core.arrays import NONE, Ints, Ragged, Table, blank_table, starts_of
 from shelfwise.pages.reasons import reasons_for
-from shelfwise.ranking.scorer import Ranking
+from shelfwise.pages.row_kinds import KIND_CODES
+from shelfwise.ranking.ranking import FACTORS, Ranking
 
 Column = NDArray[Any] | int
 
+PART_PREFIX = "part_"
+
 
 class Shown:
+    """For a scorer that shows its parts, a field for each follows."""
+
     request: int
     row: int
     position: int
     item: int
     variant: int
     score: float
-    sources: int
+    match: int
     times: int  # that the user has taken it
     kind: int  # of the row; NONE in a list
     key: int
+    key_untaken: int  # 1 if the key is an item that the user has only shown interest in
     reason: int
     detail: int
+    reasons: int  # a bit for each that is true
 
 
 def shown_of(
@@ -35,13 +43,28 @@ def shown_of(
     kind: Column = NONE,
     key: Column = NONE,
 ) -> Table[Shown]:
-    slate, shown = ranking.slate, blank_table(Shown, len(candidates))
-    shown["request"], shown["row"], shown["position"] = slate.requests[candidates], row, position
-    shown["item"], shown["score"] = slate.items[candidates], ranking.values[candidates]
-    shown["sources"], shown["kind"], shown["key"] = slate.candidates["sources"][candidates], kind, key
-    shown["times"] = slate.times[candidates]
-    shown["variant"] = slate.block.stock.variants_of(
-        shown["item"], field_at(slate.block.habits, "variant", slate.habit[candidates], NONE)
+    slate = ranking.slate
+    parts = (
+        [*(name for name in ranking.parts if name not in FACTORS), *FACTORS]
+        if ranking.scorer.shows_parts
+        else []
     )
-    shown["reason"], shown["detail"] = reasons_for(slate, candidates, shown["kind"])
+    shown = blank_table(Shown, len(candidates), tuple(PART_PREFIX + name for name in parts))
+    shown["request"], shown["row"], shown["position"] = slate.requests[candidates], row, position
+    shown["item"], shown["variant"] = slate.items[candidates], slate.variants[candidates]
+    shown["score"], shown["match"] = ranking.values[candidates], ranking.matches(candidates).round()
+    shown["times"], shown["kind"], shown["key"] = slate.times[candidates], kind, key
+    shown["key_untaken"] = _key_untaken(ranking, shown)
+    shown["reason"], shown["detail"], shown["reasons"] = reasons_for(slate, candidates, shown["kind"])
+    for name in parts:
+        shown[PART_PREFIX + name] = ranking.parts[name][candidates] if name in ranking.parts else 0
     return shown
+
+
+def _key_untaken(ranking: Ranking, shown: Table[Shown]) -> NDArray[np.bool_]:
+    block, anchored = ranking.slate.block, shown["kind"] == KIND_CODES["because_you"]
+    starts = starts_of(np.bincount(shown["request"][anchored], minlength=len(block)))
+    anchors = block.snapshot.catalog.availability.products[shown["key"][anchored]]
+    habits = places_in(block.habits, Ragged(starts, anchors), block.slots)
+    anchored[anchored] = field_at(block.habits, "times", habits, 0) == 0
+    return np.asarray(anchored)

@@ -9,14 +9,13 @@ from shelfwise.candidates.baskets import LARGEST_BASKET, complements
 from shelfwise.candidates.block import Block, Requests
 from shelfwise.candidates.habits import Habit
 from shelfwise.candidates.proposals import Proposals, proposals_of
-from shelfwise.candidates.slate import Candidate, Slate, best_of
+from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.together import companions
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, new_table, one_list
-from shelfwise.core.kernels import best_first
 from shelfwise.engine.engine import FEWEST_CANDIDATES, Engine, top_of
 from shelfwise.engine.shown import Shown
 from shelfwise.pages.reasons import Reason
-from shelfwise.ranking.scorer import Ranking, rank
+from shelfwise.ranking.ranking import ranked_by
 from shelfwise.snapshot.neighbours import Groups, groups_in
 from shelfwise.snapshot.snapshot import Snapshot
 
@@ -44,24 +43,16 @@ class Similar:
         items, firsts = np.unique(engine.snapshot.catalog.availability.products[variants], return_index=True)
         given = new_table(Habit, len(items))
         given["key"], given["variant"], given["pull"] = items, variants[firsts], 1
-        block = engine.block(
-            Requests.of(np.array([NONE if user is None else user], np.int32))._replace(
-                excluded=one_list(items)
-            )
-        )
-
+        requests = Requests.of(np.array([NONE if user is None else user], np.int32))
+        block = engine.block(requests.without(one_list(items)))
         scores, anchors, reasons = self._blend(self._evidence(block, one_list(given), kind))
         found = np.flatnonzero(scores).astype(np.int32)
-        [picks] = best_of(
-            proposals_of(one_list(found).starts, found, scores[found]), block, max(top, FEWEST_CANDIDATES)
-        )
-        candidates = new_table(Candidate, int((picks != NONE).sum()))
-        candidates["key"] = picks[: len(candidates)]
-        slate = Slate(block, one_list(candidates))
-        values = scores[slate.items]
-        if user is not None:
-            values *= rank(slate, engine.scorer, engine.recipe.weights).values.clip(1e-6) ** PERSONAL
-        shown = top_of(Ranking(slate, values, best_first(values)), top)
+        proposals = proposals_of(one_list(found).starts, found, scores[found])
+        slate = slate_of(proposals, block, max(top, FEWEST_CANDIDATES))
+        own = engine.score(slate)
+        similarity = scores[slate.items] * (1 if user is None else own.target.clip(1e-6) ** PERSONAL)
+        match = similarity / similarity.max(initial=1e-9) if user is None else own.target
+        shown = top_of(ranked_by({"similarity": similarity}, slate, own.scorer, match), top)
         linked = anchors[shown["item"]] != NONE
         shown["reason"] = np.where(linked, reasons[shown["item"]], shown["reason"])
         shown["detail"] = np.where(linked, anchors[shown["item"]], shown["detail"])

@@ -50,7 +50,9 @@ def outcomes_in(log: Log, period: Period) -> Outcomes:
     known = part.users != NONE
     pairs, pair_of = np.unique(pair_keys(part.users, part.events["item"])[known], return_inverse=True)
     # What was taken and sent back does not count.
-    grades = np.bincount(pair_of, part.events["grade"][known]).astype(np.float32)
+    grades = np.bincount(pair_of, (part.events["grade"] * part.events["quantity"].clip(1))[known]).astype(
+        np.float32
+    )
     pairs = pairs[grades > 0]
     return Outcomes(np.unique(pairs >> 32).astype(np.int32), pairs, np.minimum(grades[grades > 0], 1))
 

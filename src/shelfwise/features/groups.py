@@ -8,6 +8,7 @@ import numpy as np
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import Floats, Table
 from shelfwise.features.affinity import AffinityFeatures, affinity_features
+from shelfwise.features.fit import FitFeatures, NearbyFeatures, fit_features, nearby_features
 from shelfwise.features.habit import HabitFeatures, habit_features
 from shelfwise.features.neighbour import NeighbourFeatures, neighbour_features
 from shelfwise.features.shopper import SegmentFeatures, ShopperFeatures, segment_features, shopper_features
@@ -31,13 +32,15 @@ GROUPS = {
     "item": FeatureGroup(ItemStats, lambda slate: slate.stats),
     "shopper": FeatureGroup(ShopperFeatures, shopper_features),
     "neighbour": FeatureGroup(NeighbourFeatures, neighbour_features),
+    "fit": FeatureGroup(FitFeatures, fit_features),
+    "nearby": FeatureGroup(NearbyFeatures, nearby_features, lambda plan: ("",) * plan.offers),
     "affinity": FeatureGroup(AffinityFeatures, affinity_features, lambda plan: plan.facets),
     "segment": FeatureGroup(SegmentFeatures, segment_features, lambda plan: plan.user_attributes),
 }
 
 
-def feature_names(plan: Plan) -> list[str]:
-    return [f"{name}.{field}" for name, group in GROUPS.items() for field in group.names(plan)]
+def feature_names(plan: Plan) -> tuple[str, ...]:
+    return tuple(f"{name}.{field}" for name, group in GROUPS.items() for field in group.names(plan))
 
 
 def features_of(slate: Slate) -> list[Floats]:
@@ -45,5 +48,6 @@ def features_of(slate: Slate) -> list[Floats]:
     matrices = []
     for group in GROUPS.values():
         width = len(group.record.__annotations__) * len(group.columns(slate.block.plan))
-        matrices.append(np.asarray(group.compute(slate)).view(np.float32).reshape(len(slate), width))
+        if width:
+            matrices.append(np.asarray(group.compute(slate)).view(np.float32).reshape(len(slate), width))
     return matrices

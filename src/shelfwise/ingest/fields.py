@@ -61,7 +61,7 @@ class Fields:
         others = {}
         for column in self.sheet.cells:
             if column.name not in used:
-                name = column.name
+                name = f"original{column.name}" if column.name.startswith("_") else column.name
                 while name in reserved or name in others:
                     name += "_original"
                 others[name] = column

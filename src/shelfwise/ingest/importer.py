@@ -23,7 +23,7 @@ from shelfwise.ingest.report import ImportReport
 from shelfwise.ingest.shopify import adapt_shopify
 from shelfwise.ingest.values.text import as_text
 from shelfwise.store.manifest import ImportedFile
-from shelfwise.store.schema import Table
+from shelfwise.store.schema import FROM_LOG, Table
 from shelfwise.store.store import Store
 
 _READERS = {"items": read_items, "users": read_users, "offers": read_offers}
@@ -196,7 +196,8 @@ def _new_offers(store: Store, files: list[_File]) -> pl.DataFrame | None:
 
 def _merged(table: pl.DataFrame, files: list[_File]) -> pl.DataFrame:
     for file in files:
-        table, file.stored = upsert(table, file.rows)
+        rows = file.rows.with_columns(pl.lit(False).alias(FROM_LOG)) if FROM_LOG in table else file.rows
+        table, file.stored = upsert(table, rows)
     return table
 
 
@@ -208,7 +209,8 @@ def _filled_from_logs(table: pl.DataFrame, logs: list[_File]) -> pl.DataFrame:
             described is not None
             and (missing := described.join(table, on=key, how="anti", maintain_order="left")).height
         ):
-            table = pl.concat([table, missing], how="diagonal")
+            marked = missing.with_columns(pl.lit(True).alias(FROM_LOG)) if key == "item_id" else missing
+            table = pl.concat([table, marked], how="diagonal")
     return table
 
 

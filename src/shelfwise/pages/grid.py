@@ -9,6 +9,8 @@ from shelfwise.core.kernels import kernel, step
 from shelfwise.pages.layout import Layout
 from shelfwise.pages.shelves import Shelf, Shelves
 
+USED = -np.inf
+
 
 class Grid(NamedTuple):
     rows: Ints  # [request, row]: a shelf, or NONE
@@ -44,6 +46,21 @@ def _worth(shelves: Shelves, shelf: Shelf, worth: Floats, placed: Flags) -> floa
     return total
 
 
+@step
+def _leader(shelves: Shelves, layout: Layout, row: int, first: int, last: int, worths: Floats) -> int:
+    """The unused shelf that is worth most: a pinned one if there is any, and a spare one only if no other."""
+    pin, best, best_standing = layout.pins[row], NONE, 0
+    for s in range(first, last):
+        shelf = shelves.table[s]
+        is_pinned = shelf.kind == pin.kind and (pin.key == NONE or pin.key == shelf.key)
+        standing = 3 if is_pinned else 1 if shelf.kind == layout.spare else 2
+        if worths[s] > USED and (
+            standing > best_standing or (standing == best_standing and worths[s] > worths[best])
+        ):
+            best, best_standing = s, standing
+    return best
+
+
 @kernel
 def _fill(
     shelves: Shelves, layout: Layout, worth: Floats, afresh: bool, placed: Flags, worths: Floats, grid: Grid
@@ -55,14 +72,7 @@ def _fill(
             worths[s] = _worth(shelves, shelves.table[s], worth, placed)
         row = 0
         while row < rows:
-            pin, best, best_is_pinned = layout.pins[row], NONE, False
-            for s in range(first, last):
-                shelf = shelves.table[s]
-                pinned = shelf.kind == pin.kind and (pin.key == NONE or pin.key == shelf.key)
-                if worths[s] > -np.inf and (
-                    best == NONE or (pinned, worths[s]) > (best_is_pinned, worths[best])
-                ):
-                    best, best_is_pinned = s, pinned
+            best = _leader(shelves, layout, row, first, last, worths)
             if best == NONE:
                 break
             # Worth only falls as the page fills, so only the leader's needs to be brought up to date.
@@ -71,7 +81,7 @@ def _fill(
                 worths[best] = _worth(shelves, shelf, worth, placed)
                 if worths[best] < before:
                     continue
-            worths[best], length = -np.inf, 0
+            length = 0
             for n in range(shelf.start, shelf.end):
                 if not placed[shelves.members[n]]:
                     grid.slots[request, row, length] = shelves.members[n]
@@ -83,6 +93,8 @@ def _fill(
                     grid.slots[request, row, position] = NONE
                 else:
                     placed[grid.slots[request, row, position]] = True
+            if length < layout.shortest or shelf.kind != layout.spare:
+                worths[best] = USED
             if length >= layout.shortest:
                 grid.rows[request, row] = best
                 row += 1

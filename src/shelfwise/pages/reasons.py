@@ -1,12 +1,18 @@
 """Why an item is shown, as a code and a detail. Only what the data bears out is claimed."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from shelfwise.candidates.slate import SOURCE_BITS, Slate
-from shelfwise.core.arrays import NONE, Ints
+from shelfwise.core.arrays import NONE, Flags, Ints
+from shelfwise.features.fit import UNKNOWN, chosen_category, fits_of
 from shelfwise.pages.row_kinds import KIND_CODES
+
+CLOSE_TASTE = 0.5  # cosine
+CLOSE_LEVEL = 0.25
+HIGH_QUALITY = 0.85
 
 
 class Reason(IntEnum):
@@ -19,43 +25,76 @@ class Reason(IntEnum):
     TRENDING = 6
     NEW = 7
     POPULAR_IN = 8  # detail: a category's token
-    FITS_TASTE = 9
+    SHARED_ATTRIBUTES = 9
     POPULAR = 10
     SHOWED_INTEREST = 11
+    FEATURED = 12
+    NEARBY = 13
+    TASTE = 14
+    CHOSEN_CATEGORY = 15  # detail: a category's token
+    IN_BUDGET = 16
+    EXPERIENCE = 17
+    HIGH_QUALITY = 18
+    FROM_CATEGORY = 19  # detail: a category's token
 
 
-def reasons_for(slate: Slate, shown: Ints, kinds: Ints) -> tuple[Ints, Ints]:
-    """The reason and detail for these candidates, in rows of these kinds. The first that holds is given."""
-    snapshot, items = slate.block.snapshot, slate.items[shown]
+class Reasons(NamedTuple):
+    first: Ints  # the one to give
+    details: Ints
+    all_true: Ints  # a bit for each Reason
+
+
+def reasons_for(slate: Slate, shown: Ints, kinds: Ints) -> Reasons:
+    """For these candidates, in rows of these kinds."""
+    count = len(shown)
+    reasons = Reasons(
+        np.full(count, Reason.IN_CATALOG, np.int32), np.full(count, NONE, np.int32), np.zeros(count, np.int32)
+    )
+    for holds, reason, detail in reversed(_claims(slate, shown, kinds)):
+        where = np.flatnonzero(holds)
+        reasons.first[where], reasons.details[where] = reason, NONE if detail is None else detail[where]
+        reasons.all_true[where] |= 1 << reason
+    return reasons
+
+
+def _claims(slate: Slate, shown: Ints, kinds: Ints) -> list[tuple[Flags, Reason, Ints | None]]:
+    """Where each reason is true, the most telling first."""
+    snapshot, items, requests = slate.block.snapshot, slate.items[shown], slate.requests[shown]
     times, anchors, sources = (
         slate.times[shown].astype(np.int32),
         slate.anchors[shown],
         slate.candidates["sources"][shown],
     )
-    sold = slate.stats["quarter"][shown] > 0
+    fits, sold = fits_of(slate.block, requests, items), slate.stats["quarter"][shown] > 0
     categories = snapshot.catalog.categories[items]
     # With several categories, the source may have found the item in any of them.
     only_category = np.where((categories[:, 1:] == NONE).all(axis=1), categories[:, 0], NONE)
-
-    def found_by(source: str) -> np.ndarray:
-        return np.asarray(sources & SOURCE_BITS[source] > 0)
-
-    rules = [
-        (times == 1, Reason.HAD_ONCE, NONE),
+    chosen = chosen_category(slate.block, requests, items)
+    gap = fits["experience_gap"]
+    return [
+        (slate.pin_places[shown] != NONE, Reason.FEATURED, None),
+        (kinds == KIND_CODES["nearby"], Reason.NEARBY, None),
+        (times == 1, Reason.HAD_ONCE, None),
         (times > 1, Reason.HAD_OFTEN, times),
-        (slate.habit[shown] != NONE, Reason.SHOWED_INTEREST, NONE),
-        (kinds == KIND_CODES["trending"], Reason.TRENDING, NONE),
-        (kinds == KIND_CODES["new_arrivals"], Reason.NEW, NONE),
+        (slate.habit[shown] != NONE, Reason.SHOWED_INTEREST, None),
+        (kinds == KIND_CODES["trending"], Reason.TRENDING, None),
+        (kinds == KIND_CODES["new_arrivals"], Reason.NEW, None),
+        ((fits["taste"] >= CLOSE_TASTE) & (kinds != KIND_CODES["because_you"]), Reason.TASTE, None),
         (slate.together[shown] != NONE, Reason.TOGETHER, anchors),
         (slate.kindred[shown] != NONE, Reason.SAME_BUYERS, anchors),
-        (slate.alike[shown] != NONE, Reason.ALIKE, anchors),
-        (found_by("in_categories") & sold & (only_category != NONE), Reason.POPULAR_IN, only_category),
-        (snapshot.trending[items], Reason.TRENDING, NONE),
-        (snapshot.arrived[items], Reason.NEW, NONE),
-        (found_by("in_attributes"), Reason.FITS_TASTE, NONE),
-        (sold, Reason.POPULAR, NONE),
+        (anchors != NONE, Reason.ALIKE, anchors),
+        (chosen != NONE, Reason.CHOSEN_CATEGORY, chosen),
+        (
+            (sources & SOURCE_BITS["in_categories"] > 0) & sold & (only_category != NONE),
+            Reason.POPULAR_IN,
+            only_category,
+        ),
+        (snapshot.trending[items], Reason.TRENDING, None),
+        (snapshot.arrived[items], Reason.NEW, None),
+        (snapshot.catalog.traits.quality[items] >= HIGH_QUALITY, Reason.HIGH_QUALITY, None),
+        (fits["affordability"] >= 1, Reason.IN_BUDGET, None),
+        ((gap != UNKNOWN) & (np.abs(gap) <= CLOSE_LEVEL), Reason.EXPERIENCE, None),
+        (sources & SOURCE_BITS["in_attributes"] > 0, Reason.SHARED_ATTRIBUTES, None),
+        (sold, Reason.POPULAR, None),
+        (categories[:, 0] != NONE, Reason.FROM_CATEGORY, categories[:, 0]),
     ]
-    holds, reasons, details = zip(*rules, strict=True)
-    return np.select(holds, reasons, Reason.IN_CATALOG).astype(np.int32), np.select(
-        holds, details, NONE
-    ).astype(np.int32)

@@ -8,7 +8,8 @@ from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import NONE, Flags, Ints
 
 # For each candidate, the key of each row of this kind that may hold it, or NONE.
-RowKind = Callable[[Slate], Ints]
+# None where there is no call for the kind.
+RowKind = Callable[[Slate], Ints | None]
 
 
 def _single_row(holds: Flags) -> Ints:
@@ -43,6 +44,17 @@ def new_arrivals(slate: Slate) -> Ints:
     return _single_row(slate.block.snapshot.arrived.take(slate.items))
 
 
+def nearby(slate: Slate) -> Ints | None:
+    return _single_row(slate.nearby != NONE) if slate.block.occasion.place else None
+
+
+def more_picks(slate: Slate) -> Ints | None:
+    """Fills a page that a filter or the lack of categories has left with too few rows."""
+    block = slate.block
+    is_narrowed = block.occasion.policy.gates or not block.stock.is_category.any()
+    return top_picks(slate) if is_narrowed else None
+
+
 # Of two rows with the same value, the earlier kind wins.
 ROW_KINDS: dict[str, RowKind] = {
     "top_picks": top_picks,
@@ -52,5 +64,7 @@ ROW_KINDS: dict[str, RowKind] = {
     "new_arrivals": new_arrivals,
     "because_you": because_you,
     "new_for_you": new_for_you,
+    "nearby": nearby,
+    "more_picks": more_picks,
 }
 KIND_CODES = {name: code for code, name in enumerate(ROW_KINDS)}

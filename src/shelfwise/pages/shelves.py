@@ -10,8 +10,9 @@ import numpy as np
 
 from shelfwise.core.arrays import NONE, Floats, Ints, Longs, Ragged, Table, blank_table, new_starts
 from shelfwise.core.kernels import kernel, slot_of
+from shelfwise.pages.layout import Layout
 from shelfwise.pages.row_kinds import KIND_CODES, ROW_KINDS
-from shelfwise.ranking.scorer import Ranking
+from shelfwise.ranking.ranking import Ranking
 
 
 class Shelf:
@@ -28,16 +29,23 @@ class Shelves(NamedTuple):
     values: Floats  # by candidate
 
 
-def shelves_of(ranking: Ranking, kinds: Collection[str], shortest: int) -> Shelves:
+def shelves_of(ranking: Ranking, kinds: Collection[str], layout: Layout) -> Shelves:
+    """Pinned rows are stocked whatever the `kinds`."""
     slate = ranking.slate
-    keys = {KIND_CODES[name]: np.atleast_2d(ROW_KINDS[name](slate).T) for name in ROW_KINDS if name in kinds}
-    codes = np.array([code for code, rows in keys.items() for _ in rows], np.int32)
-    stacked = np.ascontiguousarray(np.concatenate(list(keys.values())))
-    room = stacked.size
-    shelves = Shelves(
-        new_starts(len(slate.block)), blank_table(Shelf, room), np.empty(room, np.int32), ranking.values
-    )
-    _stock(Ragged(slate.starts, ranking.order), codes, stacked, shortest, slate.block.slots, shelves)
+    codes: list[int] = []
+    columns: list[Ints] = []
+    for name, code in KIND_CODES.items():
+        if (name in kinds or code in layout.pins["kind"][: layout.pinned]) and (
+            own := ROW_KINDS[name](slate)
+        ) is not None:
+            columns += list(np.atleast_2d(own.T))
+            codes += [code] * (len(columns) - len(codes))
+    keys = np.array(columns, np.int32).reshape(len(codes), len(slate))
+    # A pinned item leads the top picks, and no other row may take it away.
+    keys[np.ix_(np.array(codes) != KIND_CODES["top_picks"], slate.pin_places != NONE)] = NONE
+    table, members = blank_table(Shelf, keys.size), np.empty(keys.size, np.int32)
+    shelves = Shelves(new_starts(len(slate.block)), table, members, ranking.values)
+    _stock(ranking.order, np.array(codes, np.int32), keys, layout.shortest, slate.block.slots, shelves)
     return shelves
 
 
@@ -59,12 +67,8 @@ def _stock(
                     key = keys[n, candidate]
                     if key != NONE:
                         if slot_of(key, slots, table, start, end) == NONE:
-                            slots[key], table[end].key, table[end].kind, table[end].end = (
-                                end,
-                                key,
-                                kinds[n],
-                                0,
-                            )
+                            slots[key], shelf = end, table[end]
+                            shelf.key, shelf.kind, shelf.end = key, kinds[n], 0
                             end += 1
                         table[slots[key]].end += 1
             for s in range(start, end):

@@ -1,11 +1,14 @@
 """Codes into words: row titles and reasons."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import Ints
+from shelfwise.core.errors import InputError
+from shelfwise.core.settings import Settings, require_one_of
 from shelfwise.pages.reasons import Reason
 from shelfwise.pages.row_kinds import ROW_KINDS
 from shelfwise.snapshot.catalog import Catalog
@@ -26,72 +29,120 @@ ACTIONS = {
 }
 OTHER_ACTION = ("chose", "Choose again")
 
-# The plan fills {did}, {again} and {chose}. A text has at most one other blank, which its detail fills.
+# The plan fills {did} and {again}. A text has at most one other blank, which its detail fills.
 TITLES = {
     "top_picks": "Top picks for you",
     "buy_again": "{again}",
     "category": "Picks in {category}",
     "trending": "Trending now",
     "new_arrivals": "New arrivals",
-    "because_you": "Because you {chose} {item}",
+    "because_you": "Because you {did} {item}",
     "new_for_you": "New for you",
+    "nearby": "Near you",
+    "more_picks": "More picks",
+    "because_of_interest": "Because of your interest in {item}",  # because_you, for an item not yet taken
 }
 REASONS = {
-    Reason.IN_CATALOG: "From the catalog",
-    Reason.HAD_ONCE: "You {did} this before",
-    Reason.HAD_OFTEN: "You {did} this {count} times",
-    Reason.SHOWED_INTEREST: "You showed interest in this",
-    Reason.TOGETHER: "People {did} this together with {item}",
-    Reason.SAME_BUYERS: "People who {chose} {item} also {chose} this",
-    Reason.ALIKE: "Similar to {item}",
-    Reason.TRENDING: "Popular right now",
-    Reason.NEW: "Just arrived",
-    Reason.POPULAR_IN: "Popular in {category}",
-    Reason.FITS_TASTE: "Like other things you {chose}",
-    Reason.POPULAR: "Others {did} this lately",
+    "in_catalog": "From the catalog",
+    "had_once": "You {did} this before",
+    "had_often": "You {did} this {count} times",
+    "together": "People {did} this together with {item}",
+    "same_buyers": "Popular with people interested in {item}",
+    "alike": "Similar to {item}",
+    "trending": "Popular right now",
+    "new": "Just arrived",
+    "popular_in": "Popular in {category}",
+    "shared_attributes": "Like other things you chose",
+    "popular": "Others {did} this",
+    "showed_interest": "You showed interest in this",
+    "featured": "Featured",
+    "nearby": "On offer near you",
+    "taste": "Matches your taste",
+    "chosen_category": "You like {category}",
+    "in_budget": "Within your budget",
+    "experience": "Suits your experience",
+    "high_quality": "Highly rated",
+    "from_category": "From our {category} range",
 }
-ROW_KEYS = {"category": "{category}", "because_you": "{item_id}"}
+ROW_KEYS = {"category": "{category}", "because_you": "{item_id}", "more_picks": "{count}"}
+LONGEST_NAME = 60
+PLAN_BLANKS = ("{did}", "{again}")
+
+
+class WordingConfig(Settings, frozen=True):
+    titles: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    reasons: dict[str, str] = {}  # noqa: RUF012
+
+    def __post_init__(self) -> None:
+        for own, defaults, what in (self.titles, TITLES, "row title"), (self.reasons, REASONS, "reason"):
+            for code, text in own.items():
+                require_one_of(defaults, code, what)
+                blanks, allowed = _detail_blanks(text), _detail_blanks(defaults[code])
+                if blanks not in ([], allowed):
+                    may_hold = f"{allowed[0]} once" if allowed else "no blank"
+                    raise InputError(f"The {what} {code!r} may hold {may_hold}, but it is {text!r}.")
 
 
 class Wording:
-    def __init__(self, catalog: Catalog, plan: Plan) -> None:
-        did, again = ACTIONS.get(plan.target, OTHER_ACTION)
-        # Where weaker actions lead to items too, "because you bought" might be untrue.
-        self._words = {"{did}": did, "{again}": again, "{chose}": "looked at" if plan.weaker else did}
+    def __init__(self, catalog: Catalog, plan: Plan, config: WordingConfig) -> None:
+        self._words = dict(zip(PLAN_BLANKS, ACTIONS.get(plan.target, OTHER_ACTION), strict=True))
+        self._titles, self._reasons = TITLES | config.titles, REASONS | config.reasons
         self.item_ids = catalog.labels["item_id"]
         self._names = {
-            "{item}": catalog.labels.select(pl.coalesce("title", "item_id")).to_series(),
+            "{item}": catalog.labels.select(pl.coalesce(_shortened(pl.col("title")), "item_id")).to_series(),
             "{item_id}": self.item_ids,
             "{category}": catalog.token_names["name"],
         }
 
     def reasons(self, reasons: Ints, details: Ints) -> pl.Series:
-        return self._spell([REASONS[reason] for reason in Reason], reasons, details)
+        return self._spell([self._reasons[reason.name.lower()] for reason in Reason], reasons, details)
 
-    def row_titles(self, kinds: Ints, keys: Ints) -> pl.Series:
-        return self._spell(_by_kind(TITLES), kinds, keys)
+    def row_titles(self, kinds: Ints, keys: Ints, untaken: Ints) -> pl.Series:
+        """`untaken` flags the rows whose key is an item that the user has only shown interest in."""
+        texts = [*_by_kind(self._titles), self._titles["because_of_interest"]]
+        return self._spell(texts, np.where(untaken, len(ROW_KINDS), kinds), keys)
 
     def row_keys(self, kinds: Ints, keys: Ints) -> pl.Series:
         return self._spell(_by_kind(ROW_KEYS), kinds, keys)
 
     def _spell(self, texts: Sequence[str], codes: Ints, details: Ints) -> pl.Series:
         """Write each distinct text once, however many slots show it."""
-        width = int(details.max(initial=0)) + 2
-        cells = codes * width + (details + 1)
-        used = np.zeros((len(texts), width), np.bool_)
-        used.ravel()[cells] = True
-        spelled = [self._fill(text, np.flatnonzero(own) - 1) for text, own in zip(texts, used, strict=True)]
-        return pl.concat(spelled, rechunk=True).gather((used.cumsum(dtype=np.uint32) - 1).take(cells))
+        cells = pl.Series(codes.astype(np.int64) << 32 | details + 1)
+        distinct = cells.unique().sort()
+        used_codes, used_details = np.divmod(distinct.to_numpy(), 1 << 32)
+        spelled = [
+            self._fill(texts[code], used_details[used_codes == code] - 1) for code in np.unique(used_codes)
+        ]
+        return pl.concat([pl.Series(dtype=pl.String), *spelled], rechunk=True).gather(
+            distinct.search_sorted(cells)
+        )
 
     def _fill(self, text: str, details: np.ndarray) -> pl.Series:
         for blank, word in self._words.items():
             text = text.replace(blank, word)
-        for blank in ("{count}", *self._names):
-            before, found, after = text.partition(blank)
-            if found:
-                words = self._names[blank].gather(details) if blank in self._names else pl.Series(details)
-                return before + words.cast(pl.String) + after
+        for blank in _detail_blanks(text):
+            before, _, after = text.partition(blank)
+            words = self._names[blank].gather(details) if blank in self._names else pl.Series(details)
+            return before + words.cast(pl.String) + after
         return pl.repeat(text, len(details), dtype=pl.String, eager=True)
+
+
+def reason_codes(bits: Ints) -> pl.Series:
+    """The names of the reasons in each set of bits, joined by |."""
+    sets = pl.Series(bits)
+    names = {
+        own: "|".join(reason.name.lower() for reason in Reason if own >> reason & 1) for own in sets.unique()
+    }
+    return sets.replace_strict(names, return_dtype=pl.String)
+
+
+def _shortened(title: pl.Expr) -> pl.Expr:
+    cut = title.str.head(LONGEST_NAME - 1).str.strip_chars_end() + "…"
+    return pl.when(title.str.len_chars() > LONGEST_NAME).then(cut).otherwise(title)
+
+
+def _detail_blanks(text: str) -> list[str]:
+    return [blank for blank in re.findall(r"\{\w*\}", text) if blank not in PLAN_BLANKS]
 
 
 def _by_kind(texts: Mapping[str, str]) -> list[str]:

@@ -7,14 +7,19 @@ from shelfwise.core.arrays import Floats
 from shelfwise.ranking.scorer import TARGET, Scorer
 
 
-class Popularity:
+class _Baseline:
+    match_power = 1.0
+    shows_parts = False
+
+
+class Popularity(_Baseline):
     """The best sellers of the last horizon."""
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
         return {TARGET: slate.stats["week"].copy()}
 
 
-class RepeatLast:
+class RepeatLast(_Baseline):
     """The user's own items, latest first, and then the best sellers."""
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
@@ -24,7 +29,7 @@ class RepeatLast:
         return {TARGET: np.where(slate.times > 0, own, slate.stats["week"]).astype(np.float32)}
 
 
-class RepeatMost:
+class RepeatMost(_Baseline):
     """The user's own items, most often taken first, and then the best sellers."""
 
     def heads(self, slate: Slate) -> dict[str, Floats]:

@@ -36,6 +36,15 @@ class Forest(NamedTuple):
     splits: Ragged[Table[Split]]  # by tree
     leaves: Floats  # [tree, leaf]
 
+    @property
+    def match_power(self) -> float:
+        # Chances are small: one in a hundred is a good pick, and reads as 72%.
+        return 0.17
+
+    @property
+    def shows_parts(self) -> bool:
+        return False
+
     def log_odds(self, matrices: list[Floats]) -> Floats:
         """Score the rows of these matrices, whose columns are the features in order."""
         rows = len(matrices[0])

@@ -1,18 +1,17 @@
-"""A model: what was learned, and every choice that it was learned under."""
+"""A model: a scorer, and every choice that it was made under."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 
 from shelfwise.core.bundles import parts_of
 from shelfwise.core.settings import Settings
-from shelfwise.ranking.counts import Counts
 from shelfwise.ranking.forest import Forest
+from shelfwise.ranking.rules import PARTS, Rules, ScoringConfig
 from shelfwise.ranking.scorer import TARGET, Scorer
 from shelfwise.snapshot.plan import Plan
+from shelfwise.store.models import RULES
 
 
 class TrainingConfig(Settings, frozen=True):
@@ -24,24 +23,39 @@ class TrainingConfig(Settings, frozen=True):
 class Recipe(msgspec.Struct, frozen=True):
     plan: Plan
     limits: dict[str, int]  # candidates from each source
-    training: TrainingConfig
-    features: list[str]
-    weights: dict[str, float] = msgspec.field(default_factory=lambda: {TARGET: 1.0})
+    training: TrainingConfig = TrainingConfig()
+    features: tuple[str, ...] = ()
+    weights: dict[str, float] = msgspec.field(default_factory=lambda: {TARGET: 1.0})  # of the heads
 
 
-@dataclass(frozen=True)
-class Model:
-    recipe: Recipe
-    forest: Forest | None  # None where there was too little to learn from
+class RulesVersion(msgspec.Struct, frozen=True):
+    """All that the rules scorer is told. Its plan is fitted to whatever the log holds when it runs."""
+
+    scoring: ScoringConfig
+    limits: dict[str, int]
 
     @property
-    def scorer(self) -> Scorer:
-        return self.forest or Counts()
-
-    @cached_property
     def id(self) -> str:
-        """A hash of the parameters and the recipe, and of nothing else."""
-        digest = hashlib.sha256(msgspec.json.encode(self.recipe, order="sorted"))
-        for _, array in parts_of(self.forest) if self.forest else ():
-            digest.update(array.tobytes())
-        return digest.hexdigest()[:12]
+        return f"{RULES}-{_digest(self)}"
+
+
+class Model(NamedTuple):
+    id: str  # a hash of its parameters and settings, and of nothing else
+    recipe: Recipe
+    scorer: Scorer
+
+
+def learned_model(recipe: Recipe, forest: Forest) -> Model:
+    return Model(_digest(recipe, *(array.tobytes() for _, array in parts_of(forest))), recipe, forest)
+
+
+def rules_model(version: RulesVersion, plan: Plan) -> Model:
+    return Model(
+        version.id, Recipe(plan, version.limits, weights=dict.fromkeys(PARTS, 1.0)), Rules(version.scoring)
+    )
+
+
+def _digest(settings: msgspec.Struct, *parameters: bytes) -> str:
+    return hashlib.sha256(b"".join([msgspec.json.encode(settings, order="sorted"), *parameters])).hexdigest()[
+        :12
+    ]

@@ -1,6 +1,7 @@
-"""Models on disk, as JSON and arrays."""
+"""Models on disk, as JSON and arrays. None is ever changed or removed."""
 
 from pathlib import Path
+from typing import cast
 
 import msgspec
 
@@ -9,8 +10,8 @@ from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.features.groups import feature_names
 from shelfwise.ranking.forest import Forest
-from shelfwise.ranking.model import Model, Recipe
-from shelfwise.store.models import DESCRIPTION, mark_newest, model_ids
+from shelfwise.ranking.model import Model, Recipe, RulesVersion, learned_model
+from shelfwise.store.models import DESCRIPTION, RULES, mark_newest, model_ids
 
 FORMAT = 1
 
@@ -19,37 +20,43 @@ class _Header(msgspec.Struct):
     format: int
 
 
-class _Description(_Header):
-    recipe: Recipe
-    learned: bool
+class _Description(_Header, omit_defaults=True):
+    recipe: Recipe | None = None
+    rules: RulesVersion | None = None
 
 
 def save_model(model: Model, models: Path) -> None:
-    """Keep the model, and make it the newest."""
+    """Keep a learned model, and make it the newest."""
     with atomically(models / model.id) as staged:
-        staged.mkdir()
-        description = _Description(FORMAT, model.recipe, learned=model.forest is not None)
-        (staged / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(description)))
-        if model.forest:
-            write_bundle(model.forest, staged)
+        write_bundle(cast(Forest, model.scorer), staged)
+        _describe(_Description(FORMAT, recipe=model.recipe), staged)
     mark_newest(model.id, models)
 
 
-def load_model(model_id: str, models: Path) -> Model:
-    known = model_ids(models)
+def save_rules(version: RulesVersion, models: Path) -> None:
+    if not (models / version.id).exists():
+        with atomically(models / version.id) as staged:
+            staged.mkdir()
+            _describe(_Description(FORMAT, rules=version), staged)
+
+
+def load_model(model_id: str, models: Path) -> Model | RulesVersion:
+    known, folder = model_ids(models), models / model_id
     if model_id not in known:
-        raise InputError(
-            f"There is no model {model_id!r}. This workspace has: {', '.join(known) or 'none yet'}."
-        )
-    folder = models / model_id
+        raise InputError(f"There is no model {model_id!r}. This workspace has: {', '.join([RULES, *known])}.")
     try:
         text = (folder / DESCRIPTION).read_bytes()
         if msgspec.json.decode(text, type=_Header).format > FORMAT:
             raise InputError(f"{folder} was written by a newer shelfwise. Upgrade to use it.")
         description = msgspec.json.decode(text, type=_Description)
-        model = Model(description.recipe, read_bundle(Forest, folder) if description.learned else None)
+        recipe = description.recipe
+        model = learned_model(recipe, read_bundle(Forest, folder)) if recipe else description.rules
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{folder} is damaged ({error}). Run `shelfwise train` again.") from error
-    if model.id != model_id or model.recipe.features != feature_names(model.recipe.plan):
+    if not model or model.id != model_id or (recipe and recipe.features != feature_names(recipe.plan)):
         raise InputError(f"{folder} is not the model that its name says. Run `shelfwise train` again.")
     return model
+
+
+def _describe(description: _Description, folder: Path) -> None:
+    (folder / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(description)))

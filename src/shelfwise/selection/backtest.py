@@ -6,6 +6,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from shelfwise.candidates.business import policy_of
+from shelfwise.candidates.occasion import Occasion
 from shelfwise.core.durations import MINUTE, describe_duration
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
@@ -14,11 +16,13 @@ from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.bootstrap import mean_intervals
 from shelfwise.evaluation.periods import last_periods, outcomes_in
 from shelfwise.ranking.baselines import BASELINE_LIMITS, BASELINES
+from shelfwise.ranking.model import Model, Recipe, rules_model
 from shelfwise.selection.scoring import Scores, score_engine
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import log_of
 from shelfwise.snapshot.plan import fit_plan
 from shelfwise.snapshot.snapshot import shop_of, snapshot_of
+from shelfwise.store.models import RULES
 from shelfwise.training.trainer import train
 
 MODEL = "shelfwise"
@@ -40,28 +44,36 @@ def backtest(ledger: Ledger, config: Config, periods: int, top: int, progress: P
     learning = msgspec.structs.replace(
         config.learning, target=whole.target, horizon=f"{whole.horizon // MINUTE}m"
     )
-    scores: dict[str, list[Scores]] = {name: [] for name in (MODEL, *BASELINES)}
+    scores: dict[str, list[Scores]] = {name: [] for name in (MODEL, RULES, *BASELINES)}
     held_out = []
     for period in reversed(last_periods(log.times, whole.horizon, periods)):
         past, outcomes = ledger.before(period.start), outcomes_in(log, period)
         if not len(outcomes.users) or whole.target not in past.events["type"]:
             continue
         shop = shop_of(past, fit_plan(past, learning))
-        model = train(shop, config.limits, config.training, progress).model
-        snapshot, users = snapshot_of(shop), outcomes.users[:: len(outcomes.users) // MOST_USERS + 1]
-        wide = msgspec.structs.replace(model.recipe, limits=BASELINE_LIMITS)
-        contenders = {MODEL: (model.recipe, model.scorer)} | {
-            name: (wide, scorer) for name, scorer in BASELINES.items()
+        learned, rules = train(shop, config, progress).model, rules_model(config.rules, shop.plan)
+        contenders = {MODEL: learned or rules, RULES: rules}
+        contenders |= {
+            name: Model(name, Recipe(shop.plan, BASELINE_LIMITS), own) for name, own in BASELINES.items()
         }
+        snapshot, users = (
+            snapshot_of(shop, period.start),
+            outcomes.users[:: len(outcomes.users) // MOST_USERS + 1],
+        )
+        policy, scoring = policy_of(config.business, lambda: ledger.items, period.start), config.scoring
+        occasion = Occasion(
+            period.start, policy, scoring.feedback, shop.offers_at(period.start), scoring.venues
+        )
         with progress.task("Scoring held-out users", len(contenders)) as advance:
-            for name, (recipe, scorer) in contenders.items():
-                engine = Engine(snapshot, recipe, scorer, period.start)
-                scores[name].append(score_engine(engine, users, outcomes, config.pages, top))
+            for name, model in contenders.items():
+                scores[name].append(
+                    score_engine(Engine(snapshot, model, occasion), users, outcomes, config.pages, top)
+                )
                 advance(1)
-        held_out.append((period.start, period.end, len(users), model.forest is not None))
+        held_out.append((period.start, period.end, len(users), learned is not None))
     if not held_out:
         raise InputError(
-            f"The log is too short for a backtest: it needs users' events both in its last "
+            f"A backtest needs known users' {whole.target} events both in the log's last "
             f"{describe_duration(whole.horizon)} and before. Import more, or set a shorter learning.horizon."
         )
     moment = pl.Datetime("us", "UTC")
@@ -75,7 +87,8 @@ def backtest(ledger: Ledger, config: Config, periods: int, top: int, progress: P
         ),
         sources=pl.concat(period.sources for period in scores[MODEL])
         .group_by("source", maintain_order=True)
-        .mean(),
+        .mean()
+        .filter((pl.col("recall") > 0) | (pl.col("source") == "all")),
     )
 
 

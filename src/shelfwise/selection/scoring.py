@@ -10,7 +10,7 @@ from shelfwise.candidates.slate import SOURCE_BITS, Slate
 from shelfwise.core.arrays import Flags, Ints, Longs
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.batch import blocks_of
-from shelfwise.engine.engine import Engine, compose, page_candidates, top_of
+from shelfwise.engine.engine import CANDIDATES_PER_SLOT, Engine, compose, top_of
 from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
 from shelfwise.evaluation.periods import Outcomes
 from shelfwise.pages.layout import PageConfig
@@ -23,6 +23,7 @@ class Scores(NamedTuple):
 
 
 def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageConfig, top: int) -> Scores:
+    rows, cols = config.shape(engine.snapshot.catalog)
     on_a_page = np.zeros(len(engine.stock.offered), np.bool_)
 
     def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -30,7 +31,7 @@ def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageCo
             return outcomes.grades_of(requests.users[request], items) > 0
 
         ranking, taken = (
-            engine.rank(requests, max(top, page_candidates(config))),
+            engine.rank(requests, max(top, CANDIDATES_PER_SLOT * rows * cols)),
             outcomes.counts_of(requests.users),
         )
         listed, page, slate = top_of(ranking, top), compose(ranking, config), ranking.slate
@@ -38,7 +39,7 @@ def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageCo
         metrics = {
             "user": requests.users,
             **list_metrics(listed, hits(listed["request"], listed["item"]), taken, top),
-            **page_metrics(page, hits(page["request"], page["item"]), taken, config.rows, config.cols),
+            **page_metrics(page, hits(page["request"], page["item"]), taken, rows, cols),
             "diversity": diversity(page["request"], page["item"], len(taken), engine.snapshot.catalog),
         }
         return pl.DataFrame(metrics), _source_recall(slate, hits(slate.requests, slate.items), taken)

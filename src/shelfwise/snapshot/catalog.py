@@ -7,6 +7,7 @@ import polars as pl
 
 from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Longs, Ragged, Table, blank_table, starts_of
 from shelfwise.snapshot.plan import LINE, Plan, item_attributes, product_line
+from shelfwise.snapshot.traits import Traits, traits_of
 
 MOST_TITLE_WORDS = 16
 ALWAYS, FOREVER = np.iinfo(np.int64).min, np.iinfo(np.int64).max
@@ -22,12 +23,11 @@ class Availability(NamedTuple):
 
     products: Ints  # the item that stands for it
     listed: Flags
-    withdrawn: Flags  # hidden, out of stock or left out
+    left_out: Flags
+    hidden: Flags
+    in_stock: Flags
     published: Longs
     expires: Longs
-
-    def at(self, moment: int) -> Flags:
-        return np.asarray(~self.withdrawn & (self.published <= moment) & (moment < self.expires))
 
 
 class Catalog(NamedTuple):
@@ -39,6 +39,7 @@ class Catalog(NamedTuple):
     categories: Ints  # [item, n]: the item's category tokens, then NONE
     kin: Ints  # by item: a number shared by a product line, or else by a category
     availability: Availability
+    traits: Traits
 
 
 def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
@@ -46,8 +47,11 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
     names = (
         pairs.group_by("column", "name")
         .len("items")
-        # A value that one item has links it to nothing, but a category still titles a row.
-        .filter((pl.col("items") > 1) | (pl.col("column") == "category"))
+        # A value that one item has, or nearly all, tells nothing. A category still titles a row.
+        .filter(
+            pl.col("items").is_between(2, max(0.9 * pairs["item"].n_unique(), 10))
+            | (pl.col("column") == "category")
+        )
         .sort("items", "column", "name")
         .with_row_index("token")
     )
@@ -55,7 +59,7 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
     tokens = blank_table(Token, names.height)
     facets = {name: place for place, name in enumerate(plan.facets)}
     tokens["facet"] = names["column"].replace_strict(facets, default=NONE, return_dtype=pl.Int32).to_numpy()
-    tokens["rarity"] = np.log1p(items["_listed"].sum() / names["items"].to_numpy()) ** 2
+    tokens["rarity"] = np.log1p(items["_described"].sum() / names["items"].to_numpy()) ** 2
     owners, values = pairs["item"].to_numpy(), pairs["token"].to_numpy().astype(np.int32)
     return Catalog(
         labels=items.select("item_id", "title"),
@@ -66,6 +70,7 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
         categories=_tokens_in(pairs, "category", items.height),
         kin=_tokens_in(pairs, LINE if LINE in plan.facets else "category", items.height)[:, 0] + 1,
         availability=_availability(items),
+        traits=traits_of(items),
     )
 
 
@@ -101,9 +106,9 @@ def _availability(items: pl.DataFrame) -> Availability:
     columns = items.select(
         products="_product",
         listed="_listed",
-        withdrawn=pl.col("hidden").fill_null(False)
-        | ~pl.col("in_stock").fill_null(True)
-        | pl.col("_left_out"),
+        left_out="_left_out",
+        hidden=pl.col("hidden").fill_null(False),
+        in_stock=pl.col("in_stock").fill_null(True),
         published=pl.col("published_at").fill_null(ALWAYS),
         expires=pl.col("expires_at").fill_null(FOREVER),
     )

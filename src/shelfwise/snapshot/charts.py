@@ -43,8 +43,9 @@ def trending(log: Log, ages: Floats, stats: Table[ItemStats], plan: Plan) -> Fla
     sold = np.bincount(week["item"], week["grade"] > 0, len(stats))
     # The top third at most, or a small shop would call everything that it sold trending.
     places = min(TRENDING_PLACES, int(np.count_nonzero(sold)) // 3 + 1)
-    least = np.sort(sold)[-places]
-    return np.asarray((sold >= least) & (stats["week"] > 0) & (stats["pace"] > 0))
+    # Items that tie with the first one left out are left out with it.
+    left_out = np.sort(sold)[:-places].max(initial=0)
+    return np.asarray((sold > left_out) & (stats["week"] > 0) & (stats["pace"] > 0))
 
 
 def arrivals(stats: Table[ItemStats], plan: Plan) -> Flags:

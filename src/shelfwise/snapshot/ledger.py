@@ -10,6 +10,7 @@ import polars as pl
 
 from shelfwise.core.arrays import NONE
 from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.store.schema import FROM_LOG
 from shelfwise.store.store import Store
 
 
@@ -24,16 +25,19 @@ class Ledger:
     events: pl.DataFrame
     items: pl.DataFrame
     users: pl.DataFrame
+    profiles: pl.DataFrame
+    store: Store
 
     @classmethod
     def read(cls, store: Store, left_out: Sequence[str] = ()) -> Self:
-        items = _items(store, left_out)
+        items = read_items(store, left_out)
         users = _row_for_each(store.user_ids(), store.users())
         events = store.events().select(
             dense(pl.col("user_id"), users["user_id"]).alias("user"),
             dense(pl.col("item_id"), items["item_id"]).alias("variant"),
             pl.col("type").cast(pl.Categorical),
             pl.col("value", "quantity", "price").cast(pl.Float32),
+            "venue_id",
             time="timestamp",
             order=pl.coalesce("order_id", "session_id").rank("dense"),
             # A refund may carry its order's own time, and must still come after it.
@@ -42,7 +46,9 @@ class Ledger:
         rows = events.collect()
         rows = rows.with_columns(item=items["_product"].gather(rows["variant"]))
         rows = rows.filter(~items["_left_out"].gather(rows["variant"]))
-        return cls(rows.sort("time", "user", "order", "undoes", "variant").drop("undoes"), items, users)
+        rows = rows.sort("time", "user", "order", "undoes", "variant").drop("undoes")
+        profiles = store.profiles().with_columns(user=dense(pl.col("user_id"), users["user_id"]))
+        return cls(rows, items, users, profiles, store)
 
     def before(self, moment: int) -> Self:
         return replace(self, events=self.events.head(self.events["time"].search_sorted(moment, "left")))
@@ -53,18 +59,22 @@ def dense(ids: pl.Expr, known: pl.Series) -> pl.Expr:
     return ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32).fill_null(NONE)
 
 
-def _items(store: Store, left_out: Sequence[str]) -> pl.DataFrame:
+def read_items(store: Store, left_out: Sequence[str]) -> pl.DataFrame:
     ids, place = store.item_ids(), pl.col("_product").cast(pl.Int32)
     matches = re.compile("|".join(map(fnmatch.translate, left_out))).match
     unwanted = [item for item in ids if matches(item)] if left_out else []
+    described = store.items()
+    # An item that only its events describe was unknown before the first of them.
+    listed = ~pl.col(FROM_LOG).fill_null(False) if FROM_LOG in described else pl.lit(True)
     return (
-        _row_for_each(ids, store.items().with_columns(_listed=True))
+        _row_for_each(ids, described.with_columns(_listed=listed))
         .with_row_index("_product")
         .with_columns(
             _product=pl.when(pl.col("group_id").is_null())
             .then(place)
             .otherwise(place.min().over("group_id")),
-            _listed=pl.col("_listed").is_not_null(),
+            _described=pl.col("_listed").is_not_null(),
+            _listed=pl.col("_listed").fill_null(False),
             _left_out=pl.col("item_id").is_in(unwanted),
         )
     )

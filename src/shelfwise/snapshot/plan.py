@@ -1,5 +1,6 @@
 """The choices that fit the engine to one log: what to predict, over how long, and from which columns."""
 
+import math
 from typing import Annotated
 
 import msgspec
@@ -15,8 +16,9 @@ from shelfwise.snapshot.ledger import Ledger
 from shelfwise.store.schema import ITEM_SCHEMA
 
 TICKS = 7  # to a horizon; a user's events within one tick are one visit
-ENOUGH_EVENTS, ENOUGH_SHARE = 5000, 0.2  # either makes an action fit to be the target
+ENOUGH_EVENTS, ENOUGH_SHARE = 2000, 0.2  # either makes an action fit to be the target
 RATING_SCALES = (1.0, 5.0, 10.0, 100.0)
+MANY_RATINGS = 200  # among which someone has surely given the top one
 RARE_REPEATS = 0.02
 FEWEST_RETURNING = 200  # events; with fewer, an absence of repeats means nothing
 MOST_FACETS = 5
@@ -31,39 +33,53 @@ class LearningConfig(Settings, frozen=True):
     target: str | None = None
     horizon: Annotated[str, msgspec.Meta(pattern=DURATION_PATTERN)] | None = None
     repeats: bool | None = None
+    top_rating: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
 
 class Plan(msgspec.Struct, frozen=True):
     target: str  # the action to predict; stronger ones count as it
-    weaker: tuple[str, ...]  # actions that only show interest
-    top_rating: float
+    top_rating: float | None  # None where there were no ratings
     horizon: int  # how far ahead the model predicts, and the unit of every age and window
     repeats: bool  # whether an item that a user has had may be offered again
     facets: tuple[str, ...]  # item columns with affinity features of their own
     user_attributes: tuple[str, ...]
+    offers: bool = False  # whether there are features of what is on offer nearby
 
 
 def fit_plan(ledger: Ledger, config: LearningConfig) -> Plan:
     kind = pl.col("type")
     counts = dict(ledger.events.group_by("type").len().iter_rows())
     actions = [name for name in POSITIVE_TYPES if name in counts]
-    actions += sorted(set(counts) - {*POSITIVE_TYPES, *NEGATIVE_TYPES, "impression"})
+    actions += sorted(set(counts) - {*POSITIVE_TYPES, *NEGATIVE_TYPES, "pick", "impression"})
     target = config.target or _strongest_with_enough(actions, counts)
     if actions and target not in actions:
         raise InputError(f"learning.target is {target!r}, but the log's actions are {', '.join(actions)}.")
-    stronger = POSITIVE_TYPES[: POSITIVE_TYPES.index(target)] if target in POSITIVE_TYPES else ()
-    taken = ledger.events.filter(kind.is_in([target, *stronger]))
+    taken = ledger.events.filter(kind.is_in(counted_as(target)))
     horizon = parse_duration(config.horizon) if config.horizon else fit_horizon(taken)
-    highest = ledger.events.filter(kind == "rating")["value"].quantile(0.999) or 0
     return Plan(
         target=target,
-        weaker=tuple(name for name in actions if name != target and name not in stronger),
-        top_rating=next((scale for scale in RATING_SCALES if highest <= scale), highest),
+        top_rating=config.top_rating or fit_top_rating(ledger.events),
         horizon=horizon,
         repeats=_people_repeat(taken, target, horizon) if config.repeats is None else config.repeats,
         facets=_fit_facets(ledger.items),
         user_attributes=_fit_user_attributes(ledger.users),
+        offers=not ledger.store.offers().is_empty(),
     )
+
+
+def counted_as(target: str) -> tuple[str, ...]:
+    """The target and the actions stronger than it. Other positive ones only show interest."""
+    return POSITIVE_TYPES[: POSITIVE_TYPES.index(target) + 1] if target in POSITIVE_TYPES else (target,)
+
+
+def fit_top_rating(events: pl.DataFrame) -> float | None:
+    ratings = events["value"].filter(events["type"] == "rating")
+    highest = ratings.quantile(0.995, "higher")
+    if not isinstance(highest, float):
+        return None
+    # A lone rating of 1 is one star, not the top of a scale from 0 to 1.
+    seen = float(max(math.ceil(highest), 1 if (ratings < 1).any() else 2))
+    return seen if len(ratings) >= MANY_RATINGS else next((top for top in RATING_SCALES if seen <= top), seen)
 
 
 def item_attributes(items: pl.DataFrame) -> list[str]:
@@ -73,14 +89,16 @@ def item_attributes(items: pl.DataFrame) -> list[str]:
 def product_line(facets: tuple[str, ...]) -> pl.Expr:
     """One value for the items that agree in every facet, such as the flavours of one brand's yoghurt."""
     values = (pl.col(name).list.join("|").fill_null("") for name in facets if name not in ("title", LINE))
-    return pl.when("_listed").then(pl.concat_str(values, separator="\t"))
+    return pl.when("_described").then(pl.concat_str(values, separator="\t"))
 
 
 def _strongest_with_enough(actions: list[str], counts: dict[str, int]) -> str:
-    total = sum(counts[name] for name in actions)
-    enough = min(ENOUGH_EVENTS, ENOUGH_SHARE * total)
+    """Stronger actions count as the target, and so towards its data."""
+    enough = min(ENOUGH_EVENTS, ENOUGH_SHARE * sum(counts[name] for name in actions))
     commonest = max(actions, key=counts.__getitem__, default=POSITIVE_TYPES[0])
-    return next((name for name in actions if counts[name] >= enough), commonest)
+    return next(
+        (name for name in actions if sum(counts.get(own, 0) for own in counted_as(name)) >= enough), commonest
+    )
 
 
 def _people_repeat(events: pl.DataFrame, target: str, horizon: int) -> bool:

@@ -1,8 +1,11 @@
 """Everything that the engine knows at one moment."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Ragged, Table, lists_at, owners_of
 from shelfwise.core.kernels import grouped
@@ -13,9 +16,12 @@ from shelfwise.snapshot.item_stats import ItemStats, item_stats
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import Event, Log, log_of
 from shelfwise.snapshot.neighbours import OLDEST, Neighbour, groups_in, neighbours_in
+from shelfwise.snapshot.places import Places, last_places, offers_at, sightings_of
 from shelfwise.snapshot.plan import Plan
+from shelfwise.snapshot.profiles import Profiles, profiles_of
 from shelfwise.snapshot.sales import count_sales
 from shelfwise.snapshot.segments import Audience, Leanings, audience_of, leanings_of
+from shelfwise.venues.offers import Offers
 
 
 class Shop(NamedTuple):
@@ -25,11 +31,16 @@ class Shop(NamedTuple):
     log: Log
     catalog: Catalog
     audience: Audience
+    profiles: Profiles
+    sightings: pl.DataFrame
+    offers_at: Callable[[int], Offers | None]
 
 
 class Snapshot(NamedTuple):
     catalog: Catalog
     audience: Audience
+    profiles: Profiles
+    places: Places  # by user: their last venue
     histories: Ragged[Table[Event]]  # by user, oldest first; all guests share a last one
     stats: Table[ItemStats]
     variant_events: Ints
@@ -44,13 +55,20 @@ class Snapshot(NamedTuple):
 
 
 def shop_of(ledger: Ledger, plan: Plan) -> Shop:
+    catalog = catalog_of(ledger.items, plan)
     return Shop(
-        plan, log_of(ledger.events, plan), catalog_of(ledger.items, plan), audience_of(ledger.users, plan)
+        plan=plan,
+        log=log_of(ledger.events, plan),
+        catalog=catalog,
+        audience=audience_of(ledger.users, plan),
+        profiles=profiles_of(ledger, catalog),
+        sightings=sightings_of(ledger),
+        offers_at=partial(offers_at, ledger.store, ledger.items),
     )
 
 
 def snapshot_of(shop: Shop, before: int | None = None) -> Snapshot:
-    """Only events strictly before the moment get past the first line, so nothing later can leak in."""
+    """Only what came strictly before the moment is read, so nothing later can leak in."""
     log = shop.log if before is None else shop.log.before(before)
     plan, catalog, items, users = (
         shop.plan,
@@ -68,6 +86,8 @@ def snapshot_of(shop: Shop, before: int | None = None) -> Snapshot:
     return Snapshot(
         catalog=catalog,
         audience=shop.audience,
+        profiles=shop.profiles if before is None else shop.profiles.before(before),
+        places=last_places(shop.sightings, users, before),
         histories=histories,
         stats=stats,
         variant_events=np.bincount(log.events["variant"], minlength=items).astype(np.int32),

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -12,7 +13,7 @@ import polars as pl
 from shelfwise.core.bundles import read_bundle, write_bundle
 from shelfwise.core.files import atomically
 from shelfwise.snapshot.ledger import Ledger
-from shelfwise.snapshot.plan import Plan
+from shelfwise.snapshot.plan import LearningConfig, Plan, fit_plan
 from shelfwise.snapshot.snapshot import Snapshot, shop_of, snapshot_of
 from shelfwise.store.store import Store
 
@@ -27,10 +28,20 @@ class SnapshotFolder:
     store: Store
     left_out: tuple[str, ...]
 
+    def plan(self, learning: LearningConfig) -> Plan:
+        """The plan that fits the store as it is now."""
+        path = self._path(learning) / "plan.json"
+        with suppress(OSError, ValueError):
+            return msgspec.json.decode(path.read_bytes(), type=Plan)
+        plan = fit_plan(self._ledger, learning)
+        with suppress(OSError), atomically(path) as staged:
+            staged.write_bytes(msgspec.json.encode(plan))
+        return plan
+
     def current(self, plan: Plan) -> Snapshot:
         with suppress(OSError, ValueError, EOFError, pl.exceptions.PolarsError):
             return read_bundle(Snapshot, self._path(plan))
-        snapshot = snapshot_of(shop_of(Ledger.read(self.store, self.left_out), plan))
+        snapshot = snapshot_of(shop_of(self._ledger, plan))
         self.save(snapshot, plan)
         return snapshot
 
@@ -42,7 +53,11 @@ class SnapshotFolder:
             if int(folder.name.partition("-")[0]) < self.store.revision:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _path(self, plan: Plan) -> Path:
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger.read(self.store, self.left_out)
+
+    def _path(self, plan: Plan | LearningConfig) -> Path:
         # The last commit tells this store from another one that reached the same revision in this folder.
         reading = msgspec.json.encode([FORMAT, plan, self.left_out, self.store.commits[-1:]])
         return self.folder / f"{self.store.revision}-{hashlib.sha256(reading).hexdigest()[:12]}"

@@ -9,6 +9,7 @@ from shelfwise.core.events import EVENT_SCHEMA
 Table = Literal["events", "items", "users", "offers"]
 
 LABELS = pl.List(pl.String())
+FROM_LOG = "_from_log"  # True for an item that only its events describe. No user's column starts with _.
 TASTE_PREFIX = "taste_"
 
 # Any other column of an event segment is context.

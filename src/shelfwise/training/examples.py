@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import Floats, Ints, Longs, kept, owners_of, starts_of
 from shelfwise.engine.batch import blocks_of
 from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.periods import Period, last_periods, outcomes_in
 from shelfwise.features.groups import features_of
-from shelfwise.ranking.counts import Counts
-from shelfwise.ranking.model import Recipe
+from shelfwise.ranking.baselines import Popularity
+from shelfwise.ranking.model import Model, Recipe
 from shelfwise.snapshot.snapshot import Shop, snapshot_of
+from shelfwise.venues.config import VenueConfig
 
 FEWEST_CUTS, MOST_CUTS = 6, 48
 # A negative is kept with the chance KEPT / (its place in a source + HEAD): the hard ones come early.
@@ -57,9 +59,11 @@ def cuts_of(shop: Shop, wanted: int) -> list[Cut]:
     return [Cut(period, min(wanted / max(taken, 1), 1)) for period in periods]
 
 
-def examples_at(shop: Shop, recipe: Recipe, cut: Cut) -> Iterator[Examples]:
+def examples_at(shop: Shop, recipe: Recipe, venues: VenueConfig, cut: Cut) -> Iterator[Examples]:
     period = cut.period
-    engine = Engine(snapshot_of(shop, period.start), recipe, Counts(), period.start)
+    occasion = Occasion(period.start, offers=shop.offers_at(period.start), venues=venues)
+    # Only candidates are asked of it, so the scorer is never called.
+    engine = Engine(snapshot_of(shop, period.start), Model("", recipe, Popularity()), occasion)
     outcomes = outcomes_in(shop.log, period)
     random = np.random.default_rng([recipe.training.seed, period.number])
     for _, requests in blocks_of(outcomes.users[random.random(len(outcomes.users)) < cut.share]):

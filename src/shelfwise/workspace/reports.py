@@ -1,6 +1,9 @@
 """What a workspace says about itself."""
 
+from typing import Any, NamedTuple
+
 import msgspec
+import polars as pl
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -10,19 +13,25 @@ class Status(msgspec.Struct, frozen=True):
     first_event: str | None  # ISO, in UTC
     last_event: str | None
     imports: int
-    live: str | None  # the promoted model
-    candidate: str | None  # the newest model
+    live: str  # what a service would answer with
+    candidate: str | None  # the newest learned model
     models: list[str]
+
+
+class Onboarding(NamedTuple):
+    picks: pl.DataFrame  # a list
+    questions: dict[str, dict[str, Any]]  # by name: text, multiple, and the text of each answer
 
 
 class Training(msgspec.Struct, frozen=True):
     model: str
-    learned: bool  # False where there was too little data, and the model scores by counts
+    learned: bool  # False where there was too little data, and the model is the rules scorer
     target: str
+    stronger: tuple[str, ...]
     weaker: tuple[str, ...]
+    top_rating: float | None
     horizon: str
     repeats: bool
-    features: int
     cuts: int
     examples: int
     positives: int
@@ -30,16 +39,22 @@ class Training(msgspec.Struct, frozen=True):
     def lines(self) -> list[str]:
         weaker = f" Weaker actions are features: {', '.join(self.weaker)}." if self.weaker else ""
         lines = [f"Target: {self.target} within {self.horizon}.{weaker}"]
+        if self.stronger:
+            lines.append(f"Too rare to be the target, and counted as it: {', '.join(self.stronger)}.")
+        if self.top_rating:
+            lines.append(
+                f"Ratings are out of {self.top_rating:g}. Up to half of that counts against an item."
+            )
         if not self.repeats:
             lines.append("Repeats are off: nobody is offered what they have had.")
         if self.learned:
             lines.append(
                 f"Learned from {self.examples:,} examples ({self.positives:,} positive) "
-                f"at {self.cuts} past moments, with {self.features} features."
+                f"at {self.cuts} past moments."
             )
         else:
             lines.append(
                 f"Too little data to learn from: {self.positives:,} positive examples of {self.examples:,}. "
-                "Pages will come from counts. Train again when the log has grown."
+                "Pages will come from counts and the catalog, by rules. Train again when the log has grown."
             )
         return [*lines, f"Model {self.model}"]

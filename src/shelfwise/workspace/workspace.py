@@ -1,30 +1,34 @@
 """A folder of data, models and settings, and everything that can be done with it."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import polars as pl
 
+from shelfwise.core.durations import EPOCH, microseconds
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
 from shelfwise.ingest.importer import import_tables
 from shelfwise.ingest.reading import Source
 from shelfwise.ingest.report import ImportReport
-from shelfwise.store.models import model_ids, newest_model_id
+from shelfwise.store.models import RULES, model_ids, newest_model_id
 from shelfwise.store.store import Store
 from shelfwise.workspace import config_file
+from shelfwise.workspace.asking import Asking, PageAsking, Who
 from shelfwise.workspace.bars import default_progress
 from shelfwise.workspace.config_file import Reading
-from shelfwise.workspace.reports import Status, Training
+from shelfwise.workspace.reports import Onboarding, Status, Training
 
 if TYPE_CHECKING:
+    from shelfwise.engine.explain import Explanation
     from shelfwise.selection.backtest import Backtest
-    from shelfwise.workspace.session import Session, Who
+    from shelfwise.workspace.answers import Answers
+    from shelfwise.workspace.learning import Learning
 
 Sources = Source | Sequence[Source] | None
 
@@ -43,17 +47,15 @@ class Workspace:
         events: Sources = None,
         items: Sources = None,
         users: Sources = None,
+        offers: Sources = None,
         *,
         progress: Progress | None = None,
         **reading: Unpack[Reading],
     ) -> Self:
         """Make a workspace from paths or frames. A `shelfwise.toml` that is already there is kept."""
         workspace = cls(Path(folder).expanduser(), progress)
-        folder, config, store = (
-            workspace.folder,
-            workspace.folder / config_file.NAME,
-            workspace.folder / "store",
-        )
+        folder = workspace.folder
+        config, store = folder / config_file.NAME, folder / "store"
         if folder.is_file():
             raise InputError(f"{folder} is a file. Name a folder for the workspace.")
         if store.exists() and Store.open(store).revision:
@@ -64,8 +66,8 @@ class Workspace:
                 config_file.write_first(folder, reading)
             if store in made:
                 Store.create(store)
-            if not (events is None and items is None and users is None):
-                workspace.import_data(events, items, users, **reading)
+            if any(map(_listed, (events, items, users, offers))):
+                workspace.import_data(events, items, users, offers, **reading)
         except BaseException:
             for path in made:
                 with suppress(OSError):
@@ -80,7 +82,12 @@ class Workspace:
         return workspace
 
     def import_data(
-        self, events: Sources = None, items: Sources = None, users: Sources = None, **reading: Unpack[Reading]
+        self,
+        events: Sources = None,
+        items: Sources = None,
+        users: Sources = None,
+        offers: Sources = None,
+        **reading: Unpack[Reading],
     ) -> ImportReport:
         """Add what is new in these paths or frames: all of it or, on an error, none."""
         with self.progress.task("Importing"):
@@ -89,6 +96,8 @@ class Workspace:
                 events=_listed(events),
                 items=_listed(items),
                 users=_listed(users),
+                offers=_listed(offers),
+                now=microseconds(datetime.now(UTC)),
                 options=config_file.import_options(self.folder, reading),
                 rejects_folder=self.folder / "rejected",
             )
@@ -111,44 +120,44 @@ class Workspace:
             first,
             last,
             store.revision,
-            None,
+            RULES,
             newest_model_id(models),
             model_ids(models),
         )
 
     def train(self) -> Training:
         """Fit a model to all the events, and make it the newest."""
-        return self._session.train()
+        return self._learning.train()
 
     def evaluate(self, periods: int = 3, top: int = 12) -> "Backtest":
         """Backtest the workspace's settings on its last periods, beside simple baselines."""
-        return self._session.evaluate(periods, top)
+        return self._learning.evaluate(periods, top)
 
-    def recommend(
-        self, users: "Who" = None, top: int = 12, *, model: str | None = None, at: datetime | None = None
-    ) -> pl.DataFrame:
-        """A ranked list for a user id, a list of ids, a file or frame that has them, or with None everyone.
+    def profile(
+        self,
+        user: str,
+        answers: Mapping[str, str | Sequence[str]] | None = None,
+        *,
+        picks: Sequence[str] = (),
+        avoid: Sequence[str] = (),
+        reset: bool = False,
+    ) -> dict[str, Any]:
+        """Add what these say to the user's profile, and return it. The answers themselves are not kept."""
+        return self._learning.profile(user, answers or {}, picks, _listed(avoid), reset)
 
-        `at` is the moment that decides which items are published and unexpired. It defaults to now.
-        """
-        return self._session.recommend(users, top, model, at)
+    def recommend(self, users: Who = None, top: int = 12, **asking: Unpack[Asking]) -> pl.DataFrame:
+        """A ranked list for a user id, a list of ids, a file or frame of them, or with None everyone."""
+        return self._answers.recommend(users, top, asking)
 
     def pages(
         self,
-        users: "Who" = None,
+        users: Who = None,
         rows: int | None = None,
         cols: int | None = None,
-        *,
-        compose: str | None = None,
-        row_kinds: Sequence[str] | None = None,
-        pinned: Sequence[str] | None = None,
-        page: int = 1,
-        model: str | None = None,
-        at: datetime | None = None,
+        **asking: Unpack[PageAsking],
     ) -> pl.DataFrame:
-        """Whole pages, a slot to a row. What is left out comes from the config's [pages] section."""
-        shape = {"rows": rows, "cols": cols, "compose": compose, "row_kinds": row_kinds, "pinned": pinned}
-        return self._session.pages(users, shape, page, model, at)
+        """Whole pages, a slot to a row."""
+        return self._answers.pages(users, rows, cols, asking)
 
     def similar(
         self,
@@ -157,29 +166,76 @@ class Workspace:
         *,
         user: str | None = None,
         top: int = 12,
-        model: str | None = None,
-        at: datetime | None = None,
+        **asking: Unpack[Asking],
     ) -> pl.DataFrame:
         """Substitutes for the items (`alike`), or complements to them (`together`)."""
-        return self._session.similar(items, kind, user, top, model, at)
+        return self._answers.similar(items, kind, user, top, asking)
+
+    def nearby(
+        self,
+        place: tuple[float, float],
+        *,
+        user: str | None = None,
+        item: str | None = None,
+        radius: float | None = None,
+        order: str = "balanced",
+        only: Sequence[str] = (),
+        prefer: Sequence[str] = (),
+        top: int = 12,
+        **asking: Unpack[Asking],
+    ) -> pl.DataFrame:
+        """Venues around a latitude and longitude. `only` and `prefer` are conditions on the offers."""
+        choosing = {
+            "radius": radius,
+            "order": order,
+            "only": _listed(only),
+            "prefer": _listed(prefer),
+            "top": top,
+        }
+        return self._answers.nearby(user, item, choosing, {**asking, "near": place})
+
+    def explain(
+        self,
+        user: str,
+        item: str | None = None,
+        *,
+        top: int | None = None,
+        rows: int | None = None,
+        cols: int | None = None,
+        **asking: Unpack[PageAsking],
+    ) -> "Explanation":
+        """What each filter removed from a page, or with `top` a list, and what became of an item."""
+        return self._answers.explain(user, item, top, rows, cols, asking)
+
+    def onboarding(self, top: int = 24, **asking: Unpack[Asking]) -> Onboarding:
+        """Varied, popular items for a new user to pick from, and the config's questionnaire."""
+        return self._answers.onboarding(top, asking)
 
     def titles(self, item_ids: pl.Series) -> pl.Series:
         """The title of each item, or its id where it has none."""
         titled = Store.open(self.folder / "store").items().drop_nulls("title")
         return item_ids.replace(titled["item_id"], titled["title"])
 
+    # These two load numba, which importing and status never need.
+
     @cached_property
-    def _session(self) -> "Session":
-        from shelfwise.workspace.session import Session  # Loads numba, which importing and status never need.
+    def _answers(self) -> "Answers":
+        from shelfwise.workspace.answers import Answers
 
-        return Session(self.folder, self.progress)
+        return Answers(self.folder, self.progress)
+
+    @cached_property
+    def _learning(self) -> "Learning":
+        from shelfwise.workspace.learning import Learning
+
+        return Learning(self.folder, self.progress)
 
 
-def _listed(sources: Sources) -> Sequence[Source]:
-    if isinstance(sources, Sequence) and not isinstance(sources, str):
-        return sources
-    return [] if sources is None else [sources]
+def _listed(given: Any) -> Sequence[Any]:
+    if isinstance(given, Sequence) and not isinstance(given, str):
+        return given
+    return [] if given is None else [given]
 
 
 def _iso(time: int) -> str:
-    return (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=time)).isoformat(timespec="seconds")
+    return (EPOCH + timedelta(microseconds=time)).isoformat(timespec="seconds")

@@ -1,0 +1,108 @@
+"""Business rules. They belong to no model, so they act at once, on every source and row."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from shelfwise.core.arrays import Flags, Floats, Ints, Ragged, starts_of
+from shelfwise.core.conditions import column_named, matching
+from shelfwise.core.durations import microseconds
+from shelfwise.core.settings import Settings
+
+Conditions = Annotated[tuple[str, ...], msgspec.Meta(max_length=1000)]
+
+
+class Boost(Settings, frozen=True):
+    where: Conditions
+    factor: Annotated[float, msgspec.Meta(gt=0, le=1000)]
+
+
+class Window(Settings, frozen=True):
+    """Items that meet the conditions are offered from `start` until just before `end`."""
+
+    where: Conditions
+    start: datetime | None = None
+    end: datetime | None = None
+
+    def is_open(self, moment: int) -> bool:
+        started = self.start is None or microseconds(self.start) <= moment
+        return started and (self.end is None or moment < microseconds(self.end))
+
+
+class BusinessConfig(Settings, frozen=True):
+    only: Conditions = ()  # an item must meet all of these
+    hide: Conditions = ()  # and none of these
+    exclude: Annotated[tuple[str, ...], msgspec.Meta(max_length=100_000)] = ()  # item ids
+    pins: Annotated[tuple[str, ...], msgspec.Meta(max_length=100)] = ()  # item ids, shown first
+    caps: dict[str, Annotated[int, msgspec.Meta(ge=1)]] = {}  # noqa: RUF012 (msgspec copies it)
+    boosts: Annotated[tuple[Boost, ...], msgspec.Meta(max_length=1000)] = ()
+    windows: Annotated[tuple[Window, ...], msgspec.Meta(max_length=1000)] = ()
+
+    def plus(self, request: "BusinessConfig") -> "BusinessConfig":
+        """A request can add rules, and can't loosen these."""
+        caps = {name: min(cap, self.caps.get(name, cap)) for name, cap in request.caps.items()}
+        lists = {
+            name: getattr(self, name) + getattr(request, name)
+            for name in self.__struct_fields__
+            if name != "caps"
+        }
+        return BusinessConfig(caps=self.caps | caps, **lists)
+
+
+class Cap(NamedTuple):
+    column: str
+    most: int  # items with one value
+    values: Ragged[Ints]  # by item, numbered
+
+
+class Policy(NamedTuple):
+    """Business rules, worked out for one catalog at one moment."""
+
+    gates: tuple[tuple[str, Flags], ...] = ()  # each filter's name, and the variants that pass it
+    boosts: Floats | None = None  # by variant
+    pins: Ints = np.empty(0, np.int32)  # variants
+    caps: tuple[Cap, ...] = ()
+
+
+def policy_of(rules: BusinessConfig, catalog: Callable[[], pl.DataFrame], moment: int) -> Policy:
+    """`catalog` gives a ledger's items. It is not read where there are no rules."""
+    if rules == BusinessConfig():
+        return Policy()
+    items = catalog()
+
+    def meeting(*conditions: str) -> Flags:
+        return matching(items, conditions).to_numpy()
+
+    gates = [(f"only {condition}", meeting(condition)) for condition in rules.only]
+    gates += [(f"hide {condition}", ~meeting(condition)) for condition in rules.hide]
+    for window in rules.windows:
+        gates.append(
+            (f"window for {' and '.join(window.where)}", ~meeting(*window.where) | window.is_open(moment))
+        )
+    if rules.exclude:
+        products = items.filter(pl.col("item_id").is_in(rules.exclude))["_product"]
+        gates.append(("excluded", ~items["_product"].is_in(products.implode()).to_numpy()))
+    boosts = np.ones(items.height, np.float32)
+    for boost in rules.boosts:
+        boosts[meeting(*boost.where)] *= boost.factor
+    pins = [place for item in rules.pins if (place := items["item_id"].index_of(item)) is not None]
+    caps = tuple(_cap(items, column_named(name, items.schema), most) for name, most in rules.caps.items())
+    return Policy(
+        tuple(gates), boosts.clip(1e-6, 1e6) if rules.boosts else None, np.array(pins, np.int32), caps
+    )
+
+
+def _cap(items: pl.DataFrame, column: str, most: int) -> Cap:
+    pairs = items.select("_product").with_columns(value=items[column])
+    pairs = (
+        (pairs.explode("value") if items.schema[column] == pl.List else pairs)
+        .drop_nulls()
+        .unique()
+        .sort("_product")
+    )
+    starts = starts_of(np.bincount(pairs["_product"], minlength=items.height))
+    return Cap(column, most, Ragged(starts, np.array(pairs["value"].rank("dense"), np.int32)))

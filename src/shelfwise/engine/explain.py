@@ -1,0 +1,93 @@
+"""Why one user's list or page holds what it does."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shelfwise.candidates.slate import SOURCE_BITS
+from shelfwise.candidates.stock import gates_of
+from shelfwise.core.arrays import Flags, Table
+from shelfwise.engine.shown import Shown
+from shelfwise.ranking.ranking import Ranking
+
+
+class Explanation(NamedTuple):
+    products: int
+    removed: dict[str, int]  # by each filter in turn, from what the earlier ones left
+    eligible: int
+    sources: dict[str, int]  # the candidates that each gave; several may give one
+    candidates: int
+    capped: int
+    shown: int
+    item: str | None  # what became of the item asked about
+
+    def lines(self) -> list[str]:
+        return [
+            f"{self.products:,} products",
+            *(f"  {count:,} removed: {name}" for name, count in self.removed.items()),
+            f"{self.eligible:,} eligible, of which {self.candidates:,} were scored",
+            *(f"  {count:,} from {name}" for name, count in self.sources.items() if count),
+            *([f"  {self.capped:,} removed: caps"] if self.capped else []),
+            f"{self.shown:,} shown",
+            *([self.item] if self.item else []),
+        ]
+
+
+def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Explanation:
+    """The ranking is of one request."""
+    slate, block = ranking.slate, ranking.slate.block
+    products = block.snapshot.catalog.availability.products
+    left, removed, removed_by = np.ones(len(products), np.bool_), {}, None
+    count = total = len(np.unique(products))
+    for name, passing in [*gates_of(block.snapshot, block.occasion), *_personal_gates(ranking)]:
+        if variant is not None and left[variant] and not passing[variant]:
+            removed_by = name
+        left &= passing
+        now = len(np.unique(products[left]))
+        removed[name], count = count - now, now
+    story = None
+    if variant is not None:
+        name = block.snapshot.catalog.labels["item_id"][int(variant)]
+        story = (
+            f"{name} is not shown. Removed: {removed_by}."
+            if removed_by
+            else f"{name} {_fate(ranking, shown, variant)}"
+        )
+    sources = {
+        name: int(np.count_nonzero(slate.candidates["sources"] & bit)) for name, bit in SOURCE_BITS.items()
+    }
+    return Explanation(
+        total, removed, count, sources, len(slate), len(slate) - len(ranking.order.values), len(shown), story
+    )
+
+
+def _personal_gates(ranking: Ranking) -> list[tuple[str, Flags]]:
+    block = ranking.slate.block
+    products = block.snapshot.catalog.availability.products
+    return [(name, ~np.isin(products, barred.values)) for name, barred in block.bars.items()]
+
+
+def _fate(ranking: Ranking, shown: Table[Shown], variant: int) -> str:
+    slate, catalog = ranking.slate, ranking.slate.block.snapshot.catalog
+    item = catalog.availability.products[variant]
+    if item not in slate.items:
+        return "is not shown. It is eligible, but no source proposed it."
+    [candidate] = np.flatnonzero(slate.items == item)
+    sources = ", ".join(
+        name for name, bit in SOURCE_BITS.items() if slate.candidates["sources"][candidate] & bit
+    )
+    parts = " + ".join(
+        f"{name} {values[candidate]:.4f}" for name, values in ranking.parts.items() if values[candidate]
+    )
+    scored = f"Its score is {ranking.values[candidate]:.4f} ({parts or 'no part'}). Sources: {sources}."
+    if candidate not in ranking.order.values:
+        return f"is not shown. Better items have used up its cap. {scored}"
+    place = (
+        f"number {np.flatnonzero(ranking.order.values == candidate)[0] + 1} of {len(ranking.order.values)}"
+    )
+    for slot in np.flatnonzero(shown["item"] == item):
+        where = f"in row {shown['row'][slot]}, position {shown['position'][slot]}"
+        if (face := int(shown["variant"][slot])) != variant:
+            where += f", as {catalog.labels['item_id'][face]}"
+        return f"is shown {where}. It is {place}. {scored}"
+    return f"is not shown. It is {place}, and better items took the slots that could hold it. {scored}"

@@ -1,0 +1,92 @@
+"""Meeting a new user: items to pick from, and a questionnaire whose answers become a profile."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from shelfwise.candidates.block import Requests
+from shelfwise.core.arrays import NONE, Table, one_list
+from shelfwise.core.conditions import matching
+from shelfwise.core.kernels import best_first
+from shelfwise.core.settings import Settings, require_between, require_one_of
+from shelfwise.engine.engine import Engine, top_of
+from shelfwise.engine.shown import Shown
+from shelfwise.ranking.caps import places_in_category
+from shelfwise.snapshot.traits import LEVELS, TasteScale
+
+
+class Answer(Settings, frozen=True):
+    """What choosing it says about the user."""
+
+    text: str = ""
+    taste: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it)
+    categories: tuple[str, ...] = ()
+    budget: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    experience: str | None = None
+    exclude: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.experience is not None:
+            require_one_of(LEVELS, self.experience, "experience")
+
+
+class Question(Settings, frozen=True):
+    text: str
+    answers: dict[str, Answer]
+    multiple: bool = False
+
+
+def picker(engine: Engine, count: int) -> Table[Shown]:
+    """The best of each category, then the second best of each, and so on."""
+    ranking = engine.rank(Requests.of(np.array([NONE], np.int32)), 10 * count)
+    order = ranking.order.values
+    rounds = places_in_category(ranking.slate, ranking.order)[order]
+    return top_of(ranking._replace(order=one_list(order[best_first(-rounds)])), count)
+
+
+def chosen_answers(
+    questionnaire: Mapping[str, Question], given: Mapping[str, str | Sequence[str]]
+) -> list[Answer]:
+    chosen = []
+    for name, own in given.items():
+        require_one_of(questionnaire, name, "question")
+        question, keys = questionnaire[name], [own] if isinstance(own, str) else list(dict.fromkeys(own))
+        most = len(question.answers) if question.multiple else 1
+        for key in keys:
+            require_one_of(question.answers, key, f"answer to {name!r} called")
+            chosen.append(question.answers[key])
+        require_between(0, most, len(keys), f"The number of answers to {name!r}")
+    return chosen
+
+
+def updated_profile(old: Mapping[str, Any], answers: Sequence[Answer], items: pl.DataFrame) -> dict[str, Any]:
+    """What the answers speak to replaces the old, except that exclusions only add up.
+
+    Everything is checked against the catalog: a misspelt allergen column would exclude nothing.
+    """
+    tastes, known_tastes = (
+        {taste["name"]: taste["value"] for taste in old.get("taste") or []},
+        TasteScale.of(items).names,
+    )
+    for name in sorted({name for answer in answers for name in answer.taste}):
+        require_one_of(known_tastes, name, "taste")
+        tastes[name] = fmean(answer.taste[name] for answer in answers if name in answer.taste)
+    spellings = {name.casefold(): name for name in items["category"].explode().drop_nulls().unique().sort()}
+    categories = sorted({name.casefold() for answer in answers for name in answer.categories})
+    for name in categories:
+        require_one_of(spellings, name, "category")
+    exclusions = {" ".join(condition.split()) for answer in answers for condition in answer.exclude}
+    matching(items, exclusions)
+    budgets = [answer.budget for answer in answers if answer.budget]
+    levels = [LEVELS[answer.experience] for answer in answers if answer.experience]
+    return {
+        "taste": [{"name": name, "value": value} for name, value in sorted(tastes.items())],
+        "categories": [spellings[name] for name in categories] or old.get("categories") or [],
+        "budget": min(budgets, default=old.get("budget")),
+        "experience": fmean(levels) if levels else old.get("experience"),
+        "exclusions": sorted(exclusions.union(old.get("exclusions") or [])),
+    }

@@ -1,0 +1,40 @@
+"""Where offers are, and where each user was last seen."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from shelfwise.core.arrays import NONE
+from shelfwise.snapshot.ledger import Ledger, dense
+from shelfwise.store.store import Store
+from shelfwise.venues.offers import Offers
+
+Places = NDArray[np.float64]  # [n, 2]: latitude and longitude, NaN where unknown
+
+
+def offers_at(store: Store, items: pl.DataFrame, moment: int | None = None) -> Offers | None:
+    """The latest offers, or those that were known at a past moment."""
+    offers = store.offers(moment)
+    if offers.is_empty():
+        return None
+    known = offers.with_columns(variant=dense(pl.col("item_id"), items["item_id"])).filter(
+        pl.col("variant") != NONE
+    )
+    return Offers(known.with_columns(item=items["_product"].gather(known["variant"])))
+
+
+def sightings_of(ledger: Ledger) -> pl.DataFrame:
+    """time, user, latitude and longitude of each event at a known venue."""
+    venues = (
+        ledger.store.offers().unique("venue_id", keep="first").select("venue_id", "latitude", "longitude")
+    )
+    events = ledger.events.select("time", "user", "venue_id").filter(pl.col("user") != NONE)
+    return (events if venues.height else events.clear()).join(venues, on="venue_id", maintain_order="left")
+
+
+def last_places(sightings: pl.DataFrame, users: int, before: int | None) -> Places:
+    """By user, with a last entry for unknown users."""
+    known = sightings if before is None else sightings.filter(pl.col("time") < before)
+    last, places = known.unique("user", keep="last"), np.full((users + 1, 2), np.nan)
+    places[last["user"].to_numpy()] = last.select("latitude", "longitude").to_numpy()
+    return places

@@ -1,0 +1,153 @@
+"""The verbs that ask the engine for something."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from shelfwise.candidates.block import Requests
+from shelfwise.core.arrays import NONE, Ints, Table
+from shelfwise.core.errors import InputError
+from shelfwise.core.progress import SILENT, Progress, notices
+from shelfwise.core.settings import checked, require_between, require_one_of
+from shelfwise.engine.batch import BLOCK, for_all
+from shelfwise.engine.config import Config
+from shelfwise.engine.engine import compose, top_of
+from shelfwise.engine.explain import Explanation, explain
+from shelfwise.engine.frames import list_frame, page_frame
+from shelfwise.engine.nearby import nearby
+from shelfwise.engine.onboarding import picker
+from shelfwise.engine.shown import Shown
+from shelfwise.ingest.reading import Source
+from shelfwise.ingest.user_list import read_user_ids
+from shelfwise.pages.layout import PageConfig
+from shelfwise.workspace import config_file
+from shelfwise.workspace.asking import Asking, PageAsking, Who
+from shelfwise.workspace.engines import Engines, Loaded
+from shelfwise.workspace.ids import id_series, known_items, places_of
+from shelfwise.workspace.reports import Onboarding
+
+LONGEST_LIST = 10_000
+LAST_PAGE = 100
+MOST_GIVEN_ITEMS = 100
+NOBODY = pl.Series([None], dtype=pl.String)
+
+
+class Answers:
+    def __init__(self, folder: Path, progress: Progress) -> None:
+        self._folder, self._progress, self._engines = folder, progress, Engines(folder)
+
+    def recommend(self, who: Who, top: int, asking: Asking) -> pl.DataFrame:
+        require_between(1, LONGEST_LIST, top, "top")
+        loaded = self._engines.loaded(asking)
+        engine = loaded.engine(asking)
+        user_ids, shown = self._for_all(loaded, who, lambda requests: engine.lists(requests, top))
+        return list_frame(shown, user_ids, loaded.wording, loaded.model.id)
+
+    def pages(self, who: Who, rows: int | None, cols: int | None, asking: PageAsking) -> pl.DataFrame:
+        loaded = self._engines.loaded(asking)
+        engine, (config, page) = loaded.engine(asking), _page(loaded, rows, cols, asking)
+        user_ids, shown = self._for_all(loaded, who, lambda requests: engine.pages(requests, config, page))
+        return page_frame(shown, user_ids, loaded.wording, loaded.model.id)
+
+    def explain(
+        self,
+        user: str,
+        item: str | None,
+        top: int | None,
+        rows: int | None,
+        cols: int | None,
+        asking: PageAsking,
+    ) -> Explanation:
+        loaded = self._engines.loaded(asking)
+        engine, requests = loaded.engine(asking), Requests.of(_users(loaded, id_series(user)))
+        if top is None:
+            config, page = _page(loaded, rows, cols, asking)
+            shown = compose(ranking := engine.rank_for_page(requests, config, page), config)
+        else:
+            require_between(1, LONGEST_LIST, top, "top")
+            shown = top_of(ranking := engine.rank(requests, top), top)
+        return explain(ranking, shown, _item(loaded, item))
+
+    def similar(
+        self, items: str | Sequence[str], kind: str, user: str | None, top: int, asking: Asking
+    ) -> pl.DataFrame:
+        item_ids = id_series(items)
+        require_one_of(("alike", "together"), kind, "kind of similarity")
+        require_between(1, MOST_GIVEN_ITEMS, len(item_ids), "the number of items")
+        require_between(1, LONGEST_LIST, top, "top")
+        loaded = self._engines.loaded(asking)
+        variants = known_items(item_ids, loaded.wording.item_ids)
+        shown = loaded.similar.find(loaded.engine(asking), variants, kind, _user(loaded, user), top)
+        return list_frame(shown, NOBODY if user is None else id_series(user), loaded.wording, loaded.model.id)
+
+    def nearby(
+        self, user: str | None, item: str | None, choosing: dict[str, Any], asking: Asking
+    ) -> pl.DataFrame:
+        if user is None and item is None:
+            raise InputError("Say what to find nearby, with --user ID or --item ID.")
+        require_between(1, LONGEST_LIST, choosing["top"], "top")
+        loaded = self._engines.loaded(asking)
+        engine = loaded.engine(asking, choosing.pop("radius"))
+        return nearby(engine, _user(loaded, user), _item(loaded, item), **choosing)
+
+    def onboarding(self, count: int, asking: Asking) -> Onboarding:
+        require_between(1, MOST_GIVEN_ITEMS, count, "the number of items")
+        loaded = self._engines.loaded(asking)
+        picks = list_frame(picker(loaded.engine(asking), count), NOBODY, loaded.wording, loaded.model.id)
+        questions = {
+            name: {
+                "text": own.text,
+                "multiple": own.multiple,
+                "answers": {key: answer.text or key for key, answer in own.answers.items()},
+            }
+            for name, own in loaded.folder.config.questionnaire.items()
+        }
+        return Onboarding(picks, questions)
+
+    def _for_all(
+        self, loaded: Loaded, who: Who, answer: Callable[[Requests], Table[Shown]]
+    ) -> tuple[pl.Series, Table[Shown]]:
+        if who is None:
+            user_ids = loaded.snapshot.audience.labels["user_id"]
+        elif isinstance(who, Path) or hasattr(who, "columns"):
+            options = config_file.import_options(self._folder, {})
+            user_ids = read_user_ids(cast(Source, who), options).unique(maintain_order=True)
+        else:
+            user_ids = id_series(who)
+        users = _users(loaded, user_ids)
+        if unknown := np.count_nonzero(users == NONE):
+            notices.info(
+                f"New to the workspace, and given what is popular: {unknown:,} of {len(users):,} users."
+            )
+        with (self._progress if len(users) > BLOCK else SILENT).task("Ranking", len(users)) as advance:
+            return user_ids, for_all(answer, users, advance)
+
+
+def _page(loaded: Loaded, rows: int | None, cols: int | None, asking: PageAsking) -> tuple[PageConfig, int]:
+    page = asking.get("page", 1)
+    require_between(1, LAST_PAGE, page, "page")
+    settings = msgspec.structs.asdict(loaded.folder.config.pages)
+    asked = {"rows": rows, "cols": cols, **asking}
+    settings |= {name: value for name, value in asked.items() if name in settings and value is not None}
+    config = checked({"pages": settings}, Config, "The page asked for").pages
+    categories = loaded.snapshot.catalog.token_names.filter(column="category")["name"]
+    for pin in config.pinned:
+        if pin.startswith("category:") and pin.removeprefix("category:") not in categories:
+            notices.warning(f"No item has the pinned {pin}, so another row takes its place.")
+    return config, page
+
+
+def _users(loaded: Loaded, user_ids: pl.Series) -> Ints:
+    return places_of(user_ids, loaded.snapshot.audience.labels["user_id"])
+
+
+def _user(loaded: Loaded, user: str | None) -> int | None:
+    return None if user is None else int(_users(loaded, id_series(user))[0])
+
+
+def _item(loaded: Loaded, item: str | None) -> int | None:
+    return None if item is None else int(known_items(id_series(item), loaded.wording.item_ids)[0])

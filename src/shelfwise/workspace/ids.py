@@ -1,0 +1,30 @@
+"""From the ids that a caller gives to the engine's dense numbers."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from shelfwise.core.arrays import NONE, Ints
+from shelfwise.core.errors import InputError
+
+
+def id_series(ids: Any) -> pl.Series:
+    """Each id once. Whole numbers are taken for their digits, as they are in an import."""
+    series = pl.Series([ids] if isinstance(ids, str | int | np.integer) else list(ids), strict=False)
+    if series.has_nulls() or (len(series) and series.dtype != pl.String and not series.dtype.is_integer()):
+        raise InputError(f"Ids must be strings or whole numbers, but these are {series.head(3).to_list()}.")
+    return series.cast(pl.String).str.strip_chars().unique(maintain_order=True)
+
+
+def places_of(ids: pl.Series, known: pl.Series) -> Ints:
+    """The dense number of each id, or NONE."""
+    found = known.is_in(ids.implode()).arg_true()
+    return np.array(ids.replace_strict(known.gather(found), found, default=NONE, return_dtype=pl.Int32))
+
+
+def known_items(ids: pl.Series, known: pl.Series) -> Ints:
+    places = places_of(ids, known)
+    if (places == NONE).any():
+        raise InputError(f"There is no item {ids.filter(places == NONE)[0]!r} in the catalog or the log.")
+    return places

@@ -1,0 +1,111 @@
+"""The verbs that learn: from the log, and from what one user says."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from shelfwise.core.durations import describe_duration, microseconds
+from shelfwise.core.errors import InputError
+from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.core.progress import Progress
+from shelfwise.core.settings import require_between
+from shelfwise.engine.onboarding import Answer, chosen_answers, updated_profile
+from shelfwise.ranking.storage import save_model, save_rules
+from shelfwise.selection.backtest import Backtest, backtest
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.plan import counted_as, fit_plan
+from shelfwise.snapshot.snapshot import shop_of, snapshot_of
+from shelfwise.store.schema import PROFILE_SCHEMA
+from shelfwise.training import trainer
+from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
+from shelfwise.workspace.engines import Folder
+from shelfwise.workspace.ids import id_series, known_items
+from shelfwise.workspace.reports import Training
+
+MOST_PERIODS = 52
+
+
+class Learning:
+    def __init__(self, path: Path, progress: Progress) -> None:
+        self._path, self._progress = path, progress
+
+    def train(self) -> Training:
+        folder = Folder(self._path)
+        with self._progress.task("Reading the log"):
+            ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
+            shop = shop_of(ledger, plan := fit_plan(ledger, folder.config.learning))
+            actions = sorted(
+                set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, "impression", plan.target}
+            )
+            del ledger
+        trained = trainer.train(shop, folder.config, self._progress)
+        with self._progress.task("Saving"):
+            folder.snapshots().save(snapshot_of(shop), plan)
+            if trained.model:
+                save_model(trained.model, folder.models)
+            else:
+                save_rules(folder.config.rules, folder.models)
+        return Training(
+            model=(trained.model or folder.config.rules).id,
+            learned=trained.model is not None,
+            target=plan.target,
+            stronger=tuple(name for name in actions if name in counted_as(plan.target)),
+            weaker=tuple(name for name in actions if name not in counted_as(plan.target)),
+            top_rating=plan.top_rating,
+            horizon=describe_duration(plan.horizon),
+            repeats=plan.repeats,
+            cuts=trained.cuts,
+            examples=trained.examples,
+            positives=trained.positives,
+        )
+
+    def evaluate(self, periods: int, top: int) -> Backtest:
+        require_between(1, MOST_PERIODS, periods, "periods")
+        require_between(1, LONGEST_LIST, top, "top")
+        folder = Folder(self._path)
+        return backtest(
+            Ledger.read(folder.store, folder.config.catalog.leave_out),
+            folder.config,
+            periods,
+            top,
+            self._progress,
+        )
+
+    def profile(
+        self,
+        user: str,
+        answers: Mapping[str, str | Sequence[str]],
+        picks: Sequence[str],
+        exclude: Sequence[str],
+        reset: bool,
+    ) -> dict[str, Any]:
+        """With nothing to add, only read the profile."""
+        folder, now, [user_id], pick_ids = (
+            Folder(self._path),
+            microseconds(datetime.now(UTC)),
+            id_series(user),
+            id_series(picks),
+        )
+        if not user_id:
+            raise InputError("The user's id is empty.")
+        require_between(0, MOST_GIVEN_ITEMS, len(pick_ids), "the number of picks")
+        chosen = [*chosen_answers(folder.config.questionnaire, answers), Answer(exclude=tuple(exclude))]
+        with folder.store.writing():
+            known_items(pick_ids, folder.items["item_id"])
+            profiles = folder.store.profiles()
+            is_own = profiles["user_id"] == user_id
+            old = {} if reset or not is_own.any() else profiles.filter(is_own).row(0, named=True)
+            new = updated_profile(old, chosen, folder.items)
+            if answers or exclude or reset or len(pick_ids):
+                row = pl.DataFrame([new | {"user_id": user_id, "updated_at": now}], PROFILE_SCHEMA)
+                events = pick_ids.to_frame("item_id").with_columns(
+                    user_id=pl.lit(user_id), timestamp=pl.lit(now, pl.Int64), type=pl.lit("pick")
+                )
+                folder.store.commit(
+                    events=events if events.height else None,
+                    profiles=pl.concat([profiles.filter(~is_own), row]),
+                )
+        return new | {"taste": {taste["name"]: taste["value"] for taste in new["taste"]}}
