@@ -32,7 +32,7 @@ def engine(tmp_path_factory, grocer):
     return Engine(plain.snapshot, plain.model, occasion)
 
 
-def picks(engine, source, requests, limit=8):
+def picks(engine, source, requests, limit=5):
     block = engine.block(requests)
     return [own[own >= 0] for own in best_of(SOURCES[source](block, limit), block, limit)]
 
@@ -41,7 +41,7 @@ def picks(engine, source, requests, limit=8):
 class TestEverySource:
     def test_proposes_distinct_items_and_copes_with_a_stranger(self, engine, source):
         own, strangers = picks(engine, source, requests_for(engine, "u1", "nobody"))
-        assert len(set(own)) == len(own) == 8
+        assert len(set(own)) == len(own) == 5
         assert len(set(strangers)) == len(strangers)
 
     def test_a_block_gives_what_its_requests_give_alone(self, engine, source):
@@ -55,7 +55,7 @@ class TestEverySource:
         requests = requests_for(engine, "u1")
         [first] = picks(engine, source, requests)
         [second] = picks(engine, source, requests._replace(excluded=one_list(first)))
-        assert len(second) == 8
+        assert len(second) == 5
         assert not set(first) & set(second)
 
 

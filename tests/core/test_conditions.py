@@ -9,7 +9,8 @@ TABLE = pl.DataFrame(
         "item_id": ["a", "A", "c", "d"],
         "price": [5.0, 10.0, 20.0, None],
         "Allergens": [["Nuts", "milk"], ["milk"], None, ["soy"]],
-        "abv": [["4.5 %"], ["0"], ["0,5"], ["1,200"]],
+        "abv": [[".5 %"], ["0"], ["0,500"], ["1,200"]],
+        "published_at": [0, 1, 86_400_000_000, 2**50],
         "in_stock": [True, False, None, True],
     }
 )
@@ -28,7 +29,10 @@ TABLE = pl.DataFrame(
         ("price=5..10", "aA"),
         ("abv>0", "acd"),
         ("abv=0.4..5", "ac"),
-        ("in_stock=true", "ad"),
+        ("abv>1000", "d"),
+        ("abv<1", "aAc"),
+        ("in_stock=Yes", "ad"),
+        ("published_at>=1970-01-02", "cd"),
     ],
 )
 def test_a_condition_finds_its_rows(condition, met):

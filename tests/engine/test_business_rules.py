@@ -115,6 +115,21 @@ def test_the_config_acts_at_once_and_a_request_cannot_loosen_it(own_copy, grocer
     assert lists[0].height == 10
 
 
+def test_an_item_may_have_several_windows(trained):
+    spans = [{"where": ["item_id=i5"], "start": day(start), "end": day(start + 5)} for start in (200, 300)]
+    lists = [trained.recommend("u1", 400, at=day(when), rules={"windows": spans}) for when in (201, 250, 301)]
+    assert ["i5" in shown(listed) for listed in lists] == [True, False, True]
+
+
+@pytest.mark.parametrize("compose", COMPOSERS)
+def test_pins_that_overflow_the_first_row_lead_the_next(trained, compose):
+    pins = shown(trained.recommend("u1", top=100))[-11:]
+    page = shown(trained.pages("u1", compose=compose, rules={"pins": pins}))
+    assert page[:8] == pins[:8]
+    assert set(pins) <= set(page)
+    assert not set(pins) & set(shown(trained.pages("u1", compose=compose, page=2, rules={"pins": pins})))
+
+
 def test_explain_accounts_for_every_product(shop):
     explanation = shop[0].explain("u2", rules={"only": ["price<=10"]})
     visible = ITEMS.filter(~pl.col("hidden"))

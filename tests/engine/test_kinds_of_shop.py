@@ -186,9 +186,11 @@ def test_substitutes_and_complements_differ(cafe):
 
 
 def test_a_user_tilts_similar_items(trained):
-    anyone, own = (shown(trained.similar("i5", user=user, top=40)) for user in (None, "u1"))
-    favourites = set(shown(trained.recommend("u1", top=40)))
-    assert len(favourites & set(own[:10])) > len(favourites & set(anyone[:10]))
+    chances = trained.recommend("u1", top=400).select("item_id", chance="score")
+    anyone, own = (
+        trained.similar("i5", user=user, top=8).join(chances, on="item_id") for user in (None, "u1")
+    )
+    assert own["chance"].mean() > 1.2 * anyone["chance"].mean()
 
 
 def test_an_unknown_item_is_named(trained):

@@ -18,7 +18,6 @@ def about(frame):
 
 
 def test_with_no_events_two_profiles_get_full_and_plainly_different_pages(bar):
-    configure(bar, (bar.folder / "shelfwise.toml").read_text().replace("brand = 6", ""))
     bar.profile("ana", {"flavour": "smoky", "usual": "spirits", "experience": "expert"})
     bar.profile("ben", {"flavour": "sweet", "budget": "low", "experience": "new"})
     ana, ben, stranger = (about(bar.pages(user)) for user in ("ana", "ben", "a stranger"))
@@ -76,6 +75,9 @@ def test_an_exclusion_binds_everything_and_items_that_come_later(bar):
         ({"answers": {"flavour": "salty"}}, "salty"),
         ({"answers": {"budget": ["low", "high"]}}, "number of answers"),
         ({"avoid": ["alergens=nuts"]}, "no column 'alergens'"),
+        ({"avoid": ["allergens=nut"]}, "Did you mean 'nuts'"),
+        ({"avoid": ["allergens==nuts"]}, "not a condition"),
+        ({"answers": {"budget": 5}}, "called '5'"),
         ({"picks": ["beer-99"]}, "no item 'beer-99'"),
     ],
 )
@@ -83,6 +85,65 @@ def test_a_mistake_stores_nothing(bar, given, message):
     with pytest.raises(InputError, match=message):
         bar.profile("ana", **given)
     assert bar.status().users == 0
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"), [("Allergens", "nuts"), ("ALLERGENS", "Milk; Nuts"), ("allergens", "soy, nuts")]
+)
+def test_an_allergen_is_found_however_a_later_file_writes_it(bar, header, cell):
+    bar.profile("ben", avoid="allergens=gluten,nuts")
+    bar.import_data(items=catalog([("praline", cell), ("water", None)], header))
+    listed = shown(bar.recommend("ben", top=99))
+    assert ("water" in listed, "praline" in listed, "beer-01" in listed) == (True, False, False)
+
+
+def test_an_allergen_is_found_among_the_words_of_one_cell(make):
+    workspace = make(None, catalog([("praline", "milk, nuts"), ("fudge", "coconuts")], "Allergy info"))
+    workspace.profile("ben", avoid="allergy info=nuts")
+    assert shown(workspace.recommend("ben")) == ["fudge"]
+
+
+def test_a_profile_that_rules_out_most_categories_still_fills_the_page(make):
+    workspace = make(None, catalog([(f"i{n}", "a" if n < 60 else "b") for n in range(200)], "category"))
+    workspace.profile("ben", avoid="category=b")
+    assert workspace.pages("ben").height == 48
+
+
+@pytest.mark.parametrize("kind", ["view", "thumbs_up"])
+def test_the_first_event_of_a_new_shop_bans_nothing(bar, kind):
+    bar.import_data(log([("ana", "whisky-05", 0)]), type=kind)
+    assert "whisky-05" in shown(bar.recommend("ana", top=60))
+
+
+def test_the_budget_and_caps_are_about_the_variant_that_is_shown(make):
+    rows = [("a1", "a", 2, False, "red"), ("a2", "a", 50, True, "blue"), ("c", None, 3, True, "red")]
+    config = '[questionnaire.q]\ntext = "?"\nanswers.low.budget = 5'
+    workspace = make(None, catalog(rows, "group_id", "price", "in_stock", "colour"), config=config)
+    workspace.profile("ben", {"q": "low"})
+    listed = workspace.recommend("ben", rules={"caps": {"colour": 1}})
+    assert listed.select("item_id", "reason").rows() == [
+        ("c", "Within your budget"),
+        ("a2", "From the catalog"),
+    ]
+    assert shown(workspace.recommend("ben", rules={"exclude": ["a"]})) == ["c"]
+
+
+def test_a_small_venue_is_found_beside_a_large_one(make):
+    rows = [(f"i{n}", "pub" if n >= 2495 else "shop", 50.0, 8.0) for n in range(2500)]
+    offers = catalog(rows, "venue_id", "latitude", "longitude")
+    workspace = make(None, offers.select("item_id", category=pl.lit("all")), None, offers)
+    assert sorted(workspace.nearby((50, 8), user="ben", rules={"caps": {"category": 1}})["venue_id"]) == [
+        "pub",
+        "shop",
+    ]
+    assert workspace.nearby((50, 8), user="ben", only="venue_id=pub")["part_item_match"][0] > 0.3
+
+
+def test_only_what_is_alike_is_called_similar(bar):
+    alike = about(bar.similar("whisky-04", top=60).filter(pl.col("reason").str.starts_with("Similar")))
+    assert 5 < alike.height < 25
+    assert alike.filter(pl.col("category") != "Whisky", taste_smoky=0).is_empty()
+    assert alike["reason_codes"].str.contains("alike").all()
 
 
 def test_later_events_move_the_profile(bar):
@@ -156,5 +217,5 @@ def test_a_learned_model_prefers_what_is_on_offer_where_the_user_was_last(make):
     events = log([*rows, ("u0", "map", 78.02, "view", "town3")], "type", "venue_id")
     workspace = make(events, None, None, catalog(offers, "venue_id", "latitude", "longitude"))
     assert workspace.train().learned
-    assert all(item.startswith("t3-") for item in shown(workspace.recommend("u0", at=day(80))))
-    assert all(item.startswith("t5-") for item in shown(workspace.recommend("u0", near=(50, 0))))
+    assert {item[:2] for item in shown(workspace.recommend("u0", at=day(80)))} == {"t3"}
+    assert {item[:2] for item in shown(workspace.recommend("u0", near=(50, 0)))} == {"t5"}

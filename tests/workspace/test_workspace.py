@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pandas as pd
 import polars as pl
@@ -53,6 +54,32 @@ def test_an_import_reaches_pages_with_no_retraining(own_copy):
     assert best not in shown(own_copy.recommend("u1", top=400))
     assert shown(own_copy.recommend("newcomer", top=1)) == ["novelty"]
     assert len(list((own_copy.folder / "snapshots").iterdir())) == 1
+
+
+def test_a_workspace_made_anew_in_the_same_folder_is_noticed(tmp_path):
+    old = Workspace.create(tmp_path / "shop", items=catalog([("a", False), ("b", True)], "hidden"))
+    assert shown(old.recommend("ann")) == ["a"]
+    shutil.rmtree(tmp_path / "shop")
+    Workspace.create(tmp_path / "shop", items=catalog([("a", True), ("b", False)], "hidden"))
+    assert shown(old.recommend("ann")) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda shop: shop.pages("u1", at="2025-06-01"),
+        lambda shop: shop.pages("u1", page=None),
+        lambda shop: shop.pages("u1", colour="red"),
+        lambda shop: shop.recommend("u1", top=2.5),
+        lambda shop: shop.recommend(1.5),
+        lambda shop: shop.explain(["u1", "u2"]),
+        lambda shop: shop.profile(["u1", "u2"]),
+        lambda shop: shop.nearby((50, 8), user="u1"),
+    ],
+)
+def test_a_mistaken_call_is_an_input_error(trained, call):
+    with pytest.raises(InputError):
+        call(trained)
 
 
 def test_an_older_model_can_be_named(own_copy):

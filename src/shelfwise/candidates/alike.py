@@ -10,6 +10,8 @@ from shelfwise.core.arrays import Floats, Ints, Ragged, Table
 from shelfwise.core.kernels import kernel, step
 from shelfwise.snapshot.catalog import Token
 
+LEAST_LIKENESS = 0.2  # a cosine; below it, "similar" would be a stretch
+
 
 class Reach(NamedTuple):
     """How widely to look. Only items that share a token with an anchor can resemble it."""
@@ -85,8 +87,8 @@ def _search(
                         continue
                     product, rarest = overlap(content, anchor, item)
                     # An item that shares several tokens counts once, under the rarest.
-                    if rarest == token:
-                        cosine = product / (content.norms[anchor] * content.norms[item])
+                    cosine = product / (content.norms[anchor] * content.norms[item])
+                    if rarest == token and cosine >= LEAST_LIKENESS:
                         end = propose(found.values, slots, start, end, item, cosine, habit.variant)
                     looked += 1
                     if looked == reach.best_sellers:

@@ -36,9 +36,9 @@ class Window(Settings, frozen=True):
 class BusinessConfig(Settings, frozen=True):
     only: Conditions = ()  # an item must meet all of these
     hide: Conditions = ()  # and none of these
-    exclude: Annotated[tuple[str, ...], msgspec.Meta(max_length=100_000)] = ()  # item ids
+    exclude: Annotated[tuple[str, ...], msgspec.Meta(max_length=100_000)] = ()  # item or group ids
     pins: Annotated[tuple[str, ...], msgspec.Meta(max_length=100)] = ()  # item ids, shown first
-    caps: dict[str, Annotated[int, msgspec.Meta(ge=1)]] = {}  # noqa: RUF012 (msgspec copies it)
+    caps: dict[str, Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]] = {}  # noqa: RUF012 (msgspec copies it)
     boosts: Annotated[tuple[Boost, ...], msgspec.Meta(max_length=1000)] = ()
     windows: Annotated[tuple[Window, ...], msgspec.Meta(max_length=1000)] = ()
 
@@ -56,7 +56,7 @@ class BusinessConfig(Settings, frozen=True):
 class Cap(NamedTuple):
     column: str
     most: int  # items with one value
-    values: Ragged[Ints]  # by item, numbered
+    values: Ragged[Ints]  # by variant, numbered
 
 
 class Policy(NamedTuple):
@@ -79,12 +79,14 @@ def policy_of(rules: BusinessConfig, catalog: Callable[[], pl.DataFrame], moment
 
     gates = [(f"only {condition}", meeting(condition)) for condition in rules.only]
     gates += [(f"hide {condition}", ~meeting(condition)) for condition in rules.hide]
-    for window in rules.windows:
-        gates.append(
-            (f"window for {' and '.join(window.where)}", ~meeting(*window.where) | window.is_open(moment))
-        )
+    if rules.windows:
+        covered = np.array([meeting(*window.where) for window in rules.windows])
+        is_open = [window.is_open(moment) for window in rules.windows]
+        gates.append(("outside its windows", np.asarray(~covered.any(axis=0) | covered[is_open].any(axis=0))))
     if rules.exclude:
-        products = items.filter(pl.col("item_id").is_in(rules.exclude))["_product"]
+        products = items.filter(pl.any_horizontal(pl.col("item_id", "group_id").is_in(rules.exclude)))[
+            "_product"
+        ]
         gates.append(("excluded", ~items["_product"].is_in(products.implode()).to_numpy()))
     boosts = np.ones(items.height, np.float32)
     for boost in rules.boosts:
@@ -97,12 +99,12 @@ def policy_of(rules: BusinessConfig, catalog: Callable[[], pl.DataFrame], moment
 
 
 def _cap(items: pl.DataFrame, column: str, most: int) -> Cap:
-    pairs = items.select("_product").with_columns(value=items[column])
+    pairs = items[column].to_frame("value").with_row_index("variant")
     pairs = (
         (pairs.explode("value") if items.schema[column] == pl.List else pairs)
         .drop_nulls()
         .unique()
-        .sort("_product")
+        .sort("variant")
     )
-    starts = starts_of(np.bincount(pairs["_product"], minlength=items.height))
+    starts = starts_of(np.bincount(pairs["variant"], minlength=items.height))
     return Cap(column, most, Ragged(starts, np.array(pairs["value"].rank("dense"), np.int32)))

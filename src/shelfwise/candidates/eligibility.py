@@ -10,6 +10,8 @@ from shelfwise.candidates.habits import Habit
 from shelfwise.core.arrays import Flags, Ints, Longs, Ragged, Table, joined, kept, owners_of
 from shelfwise.core.kernels import first_at_least, step
 
+AVOIDED, HAD = "excluded by the profile", "already had"
+
 
 class Eligibility(NamedTuple):
     offered: Flags  # by item, for everyone
@@ -26,9 +28,9 @@ def bars_of(
         starts, table = kept(habits, flagged)
         return Ragged(starts, table["key"])
 
-    bars = {"excluded by the profile": avoided, "disliked or returned": own(habits.values["rejected"] == 1)}
+    bars = {AVOIDED: avoided, "disliked or returned": own(habits.values["rejected"] == 1)}
     if not repeats:
-        bars["already had"] = own(habits.values["times"] > 0)
+        bars[HAD] = own(habits.values["times"] > 0)
     return bars | {"shown earlier": excluded}
 
 

@@ -42,8 +42,9 @@ def wants_of(profiles: Profiles, which: Ints, habits: Ragged[Table[Habit]], trai
     tastes = PROFILE_PULL * stated.tastes
     for taste in range(tastes.shape[1]):
         tastes[:, taste] += np.bincount(requests, pull * traits.tastes[items, taste], len(which))
+    paid = traits.prices[habits.values["variant"]]
     # A budget is a ceiling: spending more raises it, and spending less says nothing about it.
-    budgets = np.maximum(stated.budgets, moved(stated.budgets, traits.prices[items], habits.values["slow"]))
+    budgets = np.maximum(stated.budgets, moved(stated.budgets, paid, habits.values["slow"]))
     return Wants(
         unit_length(tastes), budgets, moved(stated.experience, traits.experience[items], pull.clip(0))
     )

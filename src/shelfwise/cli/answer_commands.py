@@ -100,6 +100,7 @@ def nearby(
     order: Annotated[str, Option(metavar="NAME", help="balanced, nearest or cheapest.")] = "balanced",
     only: Annotated[o.Many, Option("--filter", metavar="CONDITION", help="On the offers' columns.")] = None,
     prefer: Annotated[o.Many, Option(metavar="CONDITION", help="Favour offers that meet it.")] = None,
+    item_filter: Annotated[o.Many, Option(metavar="CONDITION", help="On the catalog's columns.")] = None,
     when: o.Moment = None,
     top: o.Top = 12,
     model: o.ModelId = None,
@@ -116,8 +117,13 @@ def nearby(
         "prefer": prefer or [],
         "top": top,
     }
+    rules = {"only": item_filter or []}
     deliver = output.destination(out, workspace, output.show_venues)
-    deliver(workspace.nearby(o.place("--at", at), user=user, item=item, model=model, at=when, **choosing))
+    deliver(
+        workspace.nearby(
+            o.place("--at", at), user=user, item=item, model=model, at=when, rules=rules, **choosing
+        )
+    )
 
 
 @commands.command()

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from shelfwise.workspace.asking import Asking
     from shelfwise.workspace.config_file import Reading
 
+WHOLE, DECIMAL = r"\d{1,9}", r"[-+]?(\d+\.?\d*|\.\d+)"
+
 Command = Callable[..., None]
 Many = list[str] | None
 Files = list[Path] | None
@@ -122,7 +124,7 @@ def asking(
             {"factor": number("--boost", factor), "where": [where]}
             for factor, where in pairs("--boost", boost, ":")
         ],
-        "caps": {column: int(number("--cap", most)) for column, most in pairs("--cap", cap)},
+        "caps": {column: int(number("--cap", most, WHOLE)) for column, most in pairs("--cap", cap)},
     }
     return {"model": model, "at": at, "rules": rules, "near": None if near is None else place("--near", near)}
 
@@ -134,9 +136,9 @@ def pairs(option: str, texts: Many, sign: str = "=") -> list[tuple[str, str]]:
     return [(text.partition(sign)[0], text.partition(sign)[2]) for text in texts or []]
 
 
-def number(option: str, text: str) -> float:
-    if not re.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)\s*", text):
-        raise InputError(f"{option}: {text!r} is not a number. See --help for its form.")
+def number(option: str, text: str, form: str = DECIMAL) -> float:
+    if not re.fullmatch(form, text.strip()):
+        raise InputError(f"{option}: {text!r} is not a number that fits here. See --help for its form.")
     return float(text)
 
 

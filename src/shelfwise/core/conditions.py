@@ -2,27 +2,57 @@
 
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
 
 import polars as pl
 
+from shelfwise.core.durations import microseconds
 from shelfwise.core.errors import InputError
 
-FORM = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|!=|=|<|>)\s*(\S.*?)\s*", re.DOTALL)
-NUMBER = r"-?\d+(?:\.\d+)?"
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-# The first number in a text, so that `4.5 %` compares as 4.5; a comma before one or two digits is a decimal.
-NUMBER_IN_TEXT = r"(-?\d+(?:,\d{3})*(?:[.,]\d+)?)"
+FORM = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|!=|=|<|>)\s*([^<>=\s].*?)\s*", re.DOTALL)
+NUMBER = r"-?(?:\d+(?:\.\d+)?|\.\d+)"
+COMPARISONS: dict[str, Callable[[pl.Expr, float], pl.Expr]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def matching(table: pl.DataFrame, conditions: Iterable[str]) -> pl.Series:
+class Condition(NamedTuple):
+    text: str
+    column: str
+    sign: str
+    wanted: str
+
+    @classmethod
+    def parse(cls, text: str, schema: pl.Schema) -> "Condition":
+        form = FORM.fullmatch(text)
+        if not form:
+            raise InputError(f"{text!r} is not a condition. Write one like brand=Acme|Zest or price<=20.")
+        return cls(text, column_named(form[1], schema), form[2], form[3])
+
+
+def matching(table: pl.DataFrame, conditions: Iterable[str], *, broadly: bool = False) -> pl.Series:
     """Which rows meet every condition. A row with several values needs one that fits; one with none fails.
 
-    `!=` is the opposite of `=`. Case matters only in ids.
+    `!=` is the opposite of `=`. Case matters only in ids. `broadly`, for where a miss would do harm,
+    commas and semicolons separate values too, so that `nuts` is found in `milk, nuts`.
     """
     met = pl.repeat(True, table.height, eager=True)
-    for condition in conditions:
-        met &= table.select(_expression(condition, table.schema)).to_series()
+    for text in conditions:
+        condition = Condition.parse(text, table.schema)
+        cells = table[condition.column].to_frame("cell")
+        dtype = cells.schema["cell"]
+        if dtype == pl.List:
+            fits = pl.col("cell").list.eval(_fits(pl.element(), pl.String(), condition, broadly)).list.any()
+        else:
+            fits = _fits(pl.col("cell"), dtype, condition, broadly)
+        met &= cells.select(fits.fill_null(False) != (condition.sign == "!=")).to_series()
     return met
 
 
@@ -34,39 +64,42 @@ def column_named(name: str, schema: pl.Schema) -> str:
     raise InputError(f"There is no column {name!r}. The columns are {', '.join(columns)}.")
 
 
-def numbers_in(values: pl.Expr) -> pl.Expr:
-    digits = values.str.extract(NUMBER_IN_TEXT).str.replace_all(r",(\d{3})", "$1").str.replace(",", ".")
-    return digits.cast(pl.Float64, strict=False)
+def numbers_in(labels: pl.Expr) -> pl.Expr:
+    """The first number in each label, such as `4.5 %`, `0,33 l` or `1,200 g`."""
+    number = labels.str.extract(r"(-?(?:\d[\d,]*)?[.]?\d+)")
+    has_thousands = number.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$")
+    plain = (
+        pl.when(has_thousands).then(number.str.replace_all(",", "")).otherwise(number.str.replace(",", "."))
+    )
+    return plain.cast(pl.Float64, strict=False)
 
 
-def _expression(condition: str, schema: pl.Schema) -> pl.Expr:
-    form = FORM.fullmatch(condition)
-    if not form:
-        raise InputError(f"{condition!r} is not a condition. Write one like brand=Acme|Zest or price<=20.")
-    name, sign, wanted = form.groups()
-    column = column_named(name, schema)
-    is_list = schema[column] == pl.List
-    value = pl.element() if is_list else pl.nth(schema.names().index(column))
-    number = value if schema[column].is_numeric() else numbers_in(value.cast(pl.String))
-    if sign in COMPARISONS:
-        fits = COMPARISONS[sign](number, _number(wanted, condition))
-    elif span := re.fullmatch(rf"({NUMBER})\.\.({NUMBER})", wanted):
-        fits = number.is_between(float(span[1]), float(span[2]))
-    else:
-        choices = [choice.strip() for choice in wanted.split("|")]
-        if schema[column].is_numeric():
-            fits = value.is_in([_number(choice, condition) for choice in choices])
-        elif column.endswith("_id"):
-            fits = value.is_in(choices)
-        else:
-            fits = value.cast(pl.String).str.to_lowercase().is_in([choice.lower() for choice in choices])
-    if is_list:
-        fits = pl.nth(schema.names().index(column)).list.eval(fits).list.any()
-    met: pl.Expr = fits.fill_null(False)
-    return ~met if sign == "!=" else met
+def _fits(value: pl.Expr, dtype: pl.DataType, condition: Condition, broadly: bool) -> pl.Expr:
+    number = value if dtype.is_numeric() else numbers_in(value.cast(pl.String))
+    choices = [choice.strip() for choice in re.split("[|,;]" if broadly else "[|]", condition.wanted)]
+    if condition.sign in COMPARISONS:
+        return COMPARISONS[condition.sign](number, _number(condition.wanted, dtype, condition))
+    if span := re.fullmatch(rf"({NUMBER})\.\.({NUMBER})", condition.wanted):
+        return number.is_between(_number(span[1], dtype, condition), _number(span[2], dtype, condition))
+    if dtype.is_numeric():
+        return pl.any_horizontal(value == _number(choice, dtype, condition) for choice in choices)
+    if dtype == pl.Boolean:
+        if any(choice.lower() not in FLAGS for choice in choices):
+            raise InputError(f"{condition.text!r} is about a flag, which is yes or no.")
+        return value.is_in([FLAGS[choice.lower()] for choice in choices])
+    if condition.column.endswith("_id"):
+        return value.is_in(choices)
+    spelt = "|".join(pl.escape_regex(choice) for choice in choices if choice)
+    return value.str.contains(rf"(?i)(^|[,;])\s*({spelt})\s*($|[,;])" if broadly else rf"(?i)^({spelt})$")
 
 
-def _number(text: str, condition: str) -> float:
+def _number(text: str, dtype: pl.DataType, condition: Condition) -> float:
+    if dtype == pl.Int64 and condition.column.endswith("_at"):
+        with suppress(ValueError):
+            return microseconds(datetime.fromisoformat(text))
+        raise InputError(
+            f"{condition.text!r} compares ISO times, such as 2024-05-01, and {text!r} is not one."
+        )
     if not re.fullmatch(NUMBER, text):
-        raise InputError(f"{condition!r} compares numbers, and {text!r} is not one.")
+        raise InputError(f"{condition.text!r} compares numbers, and {text!r} is not one.")
     return float(text)

@@ -1,6 +1,7 @@
 """Checked settings."""
 
 from collections.abc import Collection, Mapping
+from numbers import Integral
 from typing import Any, TypeVar
 
 import msgspec
@@ -29,5 +30,5 @@ def require_one_of(choices: Collection[str], value: str, what: str) -> None:
 
 
 def require_between(least: int, most: int, value: int, what: str) -> None:
-    if not least <= value <= most:
-        raise InputError(f"{what} is {value}. It must be from {least} to {most:,}.")
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{what} is {value!r}. It must be a whole number from {least} to {most:,}.")

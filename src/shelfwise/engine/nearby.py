@@ -5,15 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from shelfwise.candidates.block import Requests
+from shelfwise.candidates.block import Block, Requests
+from shelfwise.candidates.eligibility import HAD
 from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.sources import SOURCES
-from shelfwise.core.arrays import NONE, Floats
+from shelfwise.core.arrays import NONE, Floats, kept
 from shelfwise.core.errors import InputError
 from shelfwise.engine.engine import Engine
+from shelfwise.venues.offers import Offers
 from shelfwise.venues.ranking import rank_venues
 
-MOST_ITEMS = 2000  # scored for a user
+MOST_ITEMS = 2000  # scored for a user; the rest match by 0
+BARRED = -1
 
 
 def nearby(
@@ -30,26 +33,35 @@ def nearby(
     if occasion.offers is None or occasion.place is None:
         raise InputError("Say where to look, with a latitude and a longitude.")
     block = engine.block(Requests.of(np.array([NONE if user is None else user], np.int32)))
-    match: Floats = np.full(len(products), -1, np.float32)
     if variant is None:
-        ranking = engine.score(slate_of(SOURCES["nearby"](block, MOST_ITEMS), block, MOST_ITEMS))
-        order_of = ranking.order.values
-        match[ranking.slate.items[order_of]] = ranking.values[order_of] / max(
-            ranking.values.max(initial=0), 1e-9
-        )
-        match = match[products]
-    elif products[variant] not in block.eligibility.barred:
-        match[variant] = 1
+        match = _matches(engine, block, occasion.offers, only)[products]
+    else:
+        match = np.where(np.arange(len(products)) == variant, np.float32(1), np.float32(BARRED))
+    # Someone who asks for an item by name may have it again.
+    barred = [bar.values for name, bar in block.bars.items() if variant is None or name != HAD]
+    match[np.isin(products, np.concatenate(barred)) | ~engine.stock.available] = BARRED
     budget = float(block.wants.budgets[0])
     return rank_venues(
         occasion.offers,
         occasion.place,
         occasion.moment,
         occasion.venues,
-        match=np.where(engine.stock.available, match, np.float32(-1)),
+        match=match,
         budget=None if np.isnan(budget) else budget,
         only=only,
         prefer=prefer,
         order=order,
         top=top,
     )
+
+
+def _matches(engine: Engine, block: Block, offers: Offers, only: Sequence[str]) -> Floats:
+    """By item: its value to the user, against the best of those whose offers pass the filters."""
+    passing = np.logical_and.reduce([np.ones(len(offers), np.bool_), *map(offers.meeting, only)])
+    wanted = np.zeros(len(engine.stock.offered), np.bool_)
+    wanted[offers.columns.item[passing]] = True
+    in_reach = SOURCES["nearby"](block, MOST_ITEMS)
+    ranking = engine.score(slate_of(kept(in_reach, wanted[in_reach.values["key"]]), block, MOST_ITEMS))
+    match = np.zeros(len(wanted), np.float32)
+    match[ranking.slate.items] = ranking.values / ranking.values.max(initial=1e-9)
+    return match

@@ -1,6 +1,8 @@
 """Meeting a new user: items to pick from, and a questionnaire whose answers become a profile."""
 
+import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from statistics import fmean
 from typing import Annotated, Any
 
@@ -10,8 +12,10 @@ import polars as pl
 
 from shelfwise.candidates.block import Requests
 from shelfwise.core.arrays import NONE, Table, one_list
-from shelfwise.core.conditions import matching
+from shelfwise.core.conditions import Condition, matching
+from shelfwise.core.errors import InputError
 from shelfwise.core.kernels import best_first
+from shelfwise.core.progress import notices
 from shelfwise.core.settings import Settings, require_between, require_one_of
 from shelfwise.engine.engine import Engine, top_of
 from shelfwise.engine.shown import Shown
@@ -23,7 +27,7 @@ class Answer(Settings, frozen=True):
     """What choosing it says about the user."""
 
     text: str = ""
-    taste: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it)
+    taste: dict[str, Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]] = {}  # noqa: RUF012 (msgspec copies it)
     categories: tuple[str, ...] = ()
     budget: Annotated[float, msgspec.Meta(gt=0)] | None = None
     experience: str | None = None
@@ -54,7 +58,10 @@ def chosen_answers(
     chosen = []
     for name, own in given.items():
         require_one_of(questionnaire, name, "question")
-        question, keys = questionnaire[name], [own] if isinstance(own, str) else list(dict.fromkeys(own))
+        question, keys = (
+            questionnaire[name],
+            list(dict.fromkeys(map(str, own if isinstance(own, list | tuple) else [own]))),
+        )
         most = len(question.answers) if question.multiple else 1
         for key in keys:
             require_one_of(question.answers, key, f"answer to {name!r} called")
@@ -68,25 +75,40 @@ def updated_profile(old: Mapping[str, Any], answers: Sequence[Answer], items: pl
 
     Everything is checked against the catalog: a misspelt allergen column would exclude nothing.
     """
-    tastes, known_tastes = (
-        {taste["name"]: taste["value"] for taste in old.get("taste") or []},
-        TasteScale.of(items).names,
-    )
+    tastes, known_tastes = [], TasteScale.of(items).names
     for name in sorted({name for answer in answers for name in answer.taste}):
         require_one_of(known_tastes, name, "taste")
-        tastes[name] = fmean(answer.taste[name] for answer in answers if name in answer.taste)
+        tastes.append(
+            {"name": name, "value": fmean(answer.taste[name] for answer in answers if name in answer.taste)}
+        )
     spellings = {name.casefold(): name for name in items["category"].explode().drop_nulls().unique().sort()}
     categories = sorted({name.casefold() for answer in answers for name in answer.categories})
     for name in categories:
         require_one_of(spellings, name, "category")
     exclusions = {" ".join(condition.split()) for answer in answers for condition in answer.exclude}
-    matching(items, exclusions)
+    for exclusion in sorted(exclusions):
+        _check_exclusion(exclusion, items)
     budgets = [answer.budget for answer in answers if answer.budget]
     levels = [LEVELS[answer.experience] for answer in answers if answer.experience]
     return {
-        "taste": [{"name": name, "value": value} for name, value in sorted(tastes.items())],
+        "taste": tastes or old.get("taste") or [],
         "categories": [spellings[name] for name in categories] or old.get("categories") or [],
         "budget": min(budgets, default=old.get("budget")),
         "experience": fmean(levels) if levels else old.get("experience"),
         "exclusions": sorted(exclusions.union(old.get("exclusions") or [])),
     }
+
+
+def _check_exclusion(text: str, items: pl.DataFrame) -> None:
+    """A value that no item has may be a typo, or something that the shop doesn't sell yet."""
+    condition = Condition.parse(text, items.schema)
+    if condition.sign != "=" or items.schema[condition.column] != pl.List:
+        matching(items, [text], broadly=True)
+        return
+    cells = items[condition.column].explode().drop_nulls().unique().sort()
+    values = {part.strip().lower() for cell in cells for part in re.split("[,;]", cell)}
+    for wanted in re.split("[|,;]", condition.wanted):
+        if wanted.strip() and not matching(items, [f"{condition.column}={wanted}"], broadly=True).any():
+            if close := get_close_matches(wanted.strip().lower(), sorted(values), n=1, cutoff=0.8):
+                raise InputError(f"{text!r} would exclude nothing for {wanted!r}. Did you mean {close[0]!r}?")
+            notices.warning(f"No item has {condition.column}={wanted} yet, so that excludes nothing for now.")

@@ -14,7 +14,7 @@ from shelfwise.candidates.together import companions
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, new_table, one_list
 from shelfwise.engine.engine import FEWEST_CANDIDATES, Engine, top_of
 from shelfwise.engine.shown import Shown
-from shelfwise.pages.reasons import Reason
+from shelfwise.pages.reasons import CLOSE_TASTE, Reason
 from shelfwise.ranking.ranking import ranked_by
 from shelfwise.snapshot.neighbours import Groups, groups_in
 from shelfwise.snapshot.snapshot import Snapshot
@@ -56,6 +56,7 @@ class Similar:
         linked = anchors[shown["item"]] != NONE
         shown["reason"] = np.where(linked, reasons[shown["item"]], shown["reason"])
         shown["detail"] = np.where(linked, anchors[shown["item"]], shown["detail"])
+        shown["reasons"] |= linked << shown["reason"]
         return shown
 
     def _evidence(
@@ -67,7 +68,11 @@ class Similar:
             return [(Reason.TOGETHER, 1, complements(given.values, self._baskets))]
         alike = lookalikes(given, stock, block.eligibility, block.slots, WIDE_REACH)
         kindred = companions(given, snapshot.kindred, block.slots, len(given.values))
-        return [(Reason.SAME_BUYERS, SAME_BUYERS, kindred), (Reason.ALIKE, 1, alike)]
+        return [
+            (Reason.SAME_BUYERS, SAME_BUYERS, kindred),
+            (Reason.ALIKE, 1, alike),
+            (Reason.ALIKE, 1, _in_taste(given.values, snapshot)),
+        ]
 
     def _blend(self, evidence: list[tuple[Reason, float, Proposals]]) -> tuple[np.ndarray, Ints, Ints]:
         """By item: its score, anchor and reason. Best sellers break ties, and follow where evidence ends."""
@@ -80,3 +85,13 @@ class Similar:
             anchors[proposals["key"]], reasons[proposals["key"]] = proposals["anchor"], reason
         least = scores[scores > 0].min(initial=1)
         return scores + (TIE_BREAK * np.where(scores > 0, scores, least) * np.sqrt(pace)), anchors, reasons
+
+
+def _in_taste(given: Table[Habit], snapshot: Snapshot) -> Proposals:
+    """The items whose `taste_*` columns are close to those of a given one."""
+    tastes = snapshot.catalog.traits.tastes
+    cosines = np.einsum("it,gt->ig", tastes, tastes[given["key"]]) if tastes.shape[1] else np.empty((0, 1))
+    close = np.flatnonzero(cosines.max(axis=1) >= CLOSE_TASTE).astype(np.int32)
+    proposals = proposals_of(one_list(close).starts, close, cosines[close].max(axis=1))
+    proposals.values["anchor"] = given["variant"][cosines[close].argmax(axis=1)]
+    return proposals

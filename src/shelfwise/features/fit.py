@@ -27,14 +27,19 @@ class NearbyFeatures:
     freshness: float
 
 
-def fits_of(block: Block, requests: Ints, items: Ints) -> Table[FitFeatures]:
-    wants, traits, fits = block.wants, block.snapshot.catalog.traits, blank_table(FitFeatures, len(items))
+def fit_features(slate: Slate, chosen: Ints | slice = slice(None)) -> Table[FitFeatures]:
+    """Of the chosen candidates. The price is that of the variant to be shown."""
+    wants, traits = slate.block.wants, slate.block.snapshot.catalog.traits
+    requests, items = slate.requests[chosen], slate.items[chosen]
+    fits = blank_table(FitFeatures, len(items))
     fits["taste"] = fits["affordability"] = fits["experience_gap"] = UNKNOWN
     if wants.tastes.any():
         cosines = np.einsum("nt,nt->n", wants.tastes[requests], traits.tastes[items])
         fits["taste"] = np.where(wants.has_taste[requests], cosines, UNKNOWN)
     if not np.isnan(wants.budgets).all():
-        fits["affordability"] = np.nan_to_num(wants.budgets[requests] / traits.prices[items], nan=UNKNOWN)
+        fits["affordability"] = np.nan_to_num(
+            wants.budgets[requests] / traits.prices[slate.variants[chosen]], nan=UNKNOWN
+        )
     if not np.isnan(wants.experience).all():
         fits["experience_gap"] = np.nan_to_num(
             traits.experience[items] - wants.experience[requests], nan=UNKNOWN
@@ -53,16 +58,12 @@ def chosen_category(block: Block, requests: Ints, items: Ints) -> Ints:
     return np.asarray(np.where(is_chosen, categories, NONE).max(axis=1))
 
 
-def fit_features(slate: Slate) -> Table[FitFeatures]:
-    return fits_of(slate.block, slate.requests, slate.items)
-
-
 def nearby_features(slate: Slate) -> Table[NearbyFeatures]:
     features, found = blank_table(NearbyFeatures, len(slate)), slate.nearby != NONE
     distance, price, freshness = (
         field_at(slate.block.nearby, name, slate.nearby, 0) for name in ("distance", "price", "freshness")
     )
-    usual = slate.block.snapshot.catalog.traits.prices[slate.items]
+    usual = slate.block.snapshot.catalog.traits.prices[slate.variants]
     relative = price / np.where(np.isnan(usual), np.exp(slate.stats["log_price"]), usual)
     features["distance"] = np.where(found, np.digitize(distance, DISTANCE_BUCKETS), UNKNOWN)
     features["price"] = np.where(price > 0, np.digitize(relative, PRICE_BUCKETS), UNKNOWN)

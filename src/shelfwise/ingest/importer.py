@@ -16,7 +16,7 @@ from shelfwise.ingest.fields import Fields
 from shelfwise.ingest.matching import check_match
 from shelfwise.ingest.offers import is_same_snapshot, read_offers, snapshot_of, taken_at
 from shelfwise.ingest.options import ImportOptions
-from shelfwise.ingest.profiles import described_in_log, read_items, read_users, upsert
+from shelfwise.ingest.profiles import described_in_log, read_items, read_users, spelt_as, upsert
 from shelfwise.ingest.reading import Source, read_source
 from shelfwise.ingest.rejects import summarise, write_rejects
 from shelfwise.ingest.report import ImportReport
@@ -210,7 +210,7 @@ def _filled_from_logs(table: pl.DataFrame, logs: list[_File]) -> pl.DataFrame:
             and (missing := described.join(table, on=key, how="anti", maintain_order="left")).height
         ):
             marked = missing.with_columns(pl.lit(True).alias(FROM_LOG)) if key == "item_id" else missing
-            table = pl.concat([table, marked], how="diagonal")
+            table = pl.concat([table, spelt_as(table, marked)], how="diagonal")
     return table
 
 

@@ -74,9 +74,20 @@ def described_in_log(fields: Fields, key: str) -> pl.DataFrame | None:
     )
 
 
+def spelt_as(table: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """`Allergens` in a later file is the table's `allergens`. A second column would escape its rules."""
+    known = {
+        simplified(name): name
+        for name, dtype in table.schema.items()
+        if name not in rows and dtype == pl.List
+    }
+    new = [name for name, dtype in rows.schema.items() if name not in table and dtype == pl.List]
+    return rows.rename({name: known.pop(simplified(name)) for name in new if simplified(name) in known})
+
+
 def upsert(table: pl.DataFrame, rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """The table with `rows` applied to the columns that they have, and how many of them changed anything."""
-    key = table.columns[0]
+    key, rows = table.columns[0], spelt_as(table, rows)
     table = pl.concat([table, rows.clear()], how="diagonal")
     if table.is_empty():
         return pl.concat([table, rows], how="diagonal"), rows.height

@@ -7,7 +7,7 @@ import numpy as np
 
 from shelfwise.candidates.slate import SOURCE_BITS, Slate
 from shelfwise.core.arrays import NONE, Flags, Ints
-from shelfwise.features.fit import UNKNOWN, chosen_category, fits_of
+from shelfwise.features.fit import UNKNOWN, chosen_category, fit_features
 from shelfwise.pages.row_kinds import KIND_CODES
 
 CLOSE_TASTE = 0.5  # cosine
@@ -65,7 +65,7 @@ def _claims(slate: Slate, shown: Ints, kinds: Ints) -> list[tuple[Flags, Reason,
         slate.anchors[shown],
         slate.candidates["sources"][shown],
     )
-    fits, sold = fits_of(slate.block, requests, items), slate.stats["quarter"][shown] > 0
+    fits, sold = fit_features(slate, shown), slate.stats["quarter"][shown] > 0
     categories = snapshot.catalog.categories[items]
     # With several categories, the source may have found the item in any of them.
     only_category = np.where((categories[:, 1:] == NONE).all(axis=1), categories[:, 0], NONE)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from shelfwise.candidates.eligibility import AVOIDED
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import NONE, Flags, Ints
+from shelfwise.core.arrays import NONE, Flags, Ints, lengths_of
 
 # For each candidate, the key of each row of this kind that may hold it, or NONE.
 # None where there is no call for the kind.
@@ -50,9 +51,11 @@ def nearby(slate: Slate) -> Ints | None:
 
 def more_picks(slate: Slate) -> Ints | None:
     """Fills a page that a filter or the lack of categories has left with too few rows."""
-    block = slate.block
-    is_narrowed = block.occasion.policy.gates or not block.stock.is_category.any()
-    return top_picks(slate) if is_narrowed else None
+    block, availability = slate.block, slate.block.snapshot.catalog.availability
+    if not block.stock.is_category.any() or (availability.listed & ~block.stock.available).any():
+        return top_picks(slate)
+    avoids = lengths_of(block.bars[AVOIDED].starts) > 0
+    return _single_row(avoids[slate.requests]) if avoids.any() else None
 
 
 # Of two rows with the same value, the earlier kind wins.

@@ -41,8 +41,13 @@ def shelves_of(ranking: Ranking, kinds: Collection[str], layout: Layout) -> Shel
             columns += list(np.atleast_2d(own.T))
             codes += [code] * (len(columns) - len(codes))
     keys = np.array(columns, np.int32).reshape(len(codes), len(slate))
-    # A pinned item leads the top picks, and no other row may take it away.
-    keys[np.ix_(np.array(codes) != KIND_CODES["top_picks"], slate.pin_places != NONE)] = NONE
+    if len(slate.block.occasion.policy.pins):
+        # Pinned items lead the top picks, and no other row may take away those that fit there.
+        starts, order = ranking.order
+        leading = order[np.arange(len(order)) - starts[slate.requests[order]] < layout.weights.shape[1]]
+        keys[
+            np.ix_(np.array(codes) != KIND_CODES["top_picks"], leading[slate.pin_places[leading] != NONE])
+        ] = NONE
     table, members = blank_table(Shelf, keys.size), np.empty(keys.size, np.int32)
     shelves = Shelves(new_starts(len(slate.block)), table, members, ranking.values)
     _stock(ranking.order, np.array(codes, np.int32), keys, layout.shortest, slate.block.slots, shelves)

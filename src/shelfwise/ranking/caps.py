@@ -14,7 +14,7 @@ def capped(slate: Slate, order: Ragged[Ints], caps: Sequence[Cap]) -> Ragged[Int
     """The order without the candidates that would take a value past its cap."""
     values, limits = no_lists(len(order.values)), np.empty(0, np.int32)
     for cap in caps:
-        starts, own = lists_at(cap.values, slate.items[order.values])
+        starts, own = lists_at(cap.values, slate.variants[order.values])
         values = joined(values, Ragged(starts, own + len(limits)))
         limits = np.append(limits, np.full(own.max(initial=0) + 1, min(cap.most, len(slate)), np.int32))
     keep = np.empty(len(order.values), np.bool_)

@@ -71,26 +71,30 @@ class Rules:
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
         parts, weights = self._personal(slate) | self._general(slate), self.config.weights
+        evidence = {name: part.evidence for name, part in parts.items()}
+        evidence["diversity"] = bool(slate.block.stock.is_category.any())
         everyone = np.ones(len(slate.block), np.float32)
-        shares = {
-            name: everyone * getattr(weights, name) * np.float32(part.evidence)
-            for name, part in parts.items()
-        }
-        shares["diversity"] = everyone * weights.diversity * bool(slate.block.stock.is_category.any())
-        total = np.maximum(sum(shares.values()), np.float32(1e-9))
-        heads = {
-            name: part.values * (shares[name] / total).take(slate.requests) for name, part in parts.items()
-        }
+        kept = {name: everyone * getattr(weights, name) * np.float32(own) for name, own in evidence.items()}
+        total = np.maximum(sum(kept.values()), np.float32(1e-9))
+        shares = {name: (weight / total).take(slate.requests) for name, weight in kept.items()}
+
+        heads = {name: part.values * shares[name] for name, part in parts.items()}
+        others = np.asarray(sum(heads.values()))
         # The best of each category gets all of the diversity part, the second best half, and so on.
-        order = Ragged(slate.starts, best_first(np.asarray(sum(heads.values())), slate.requests))
-        heads["diversity"] = (shares["diversity"] / total).take(slate.requests) / (
-            1 + places_in_category(slate, order)
-        )
-        # % match leaves out repeats, which no new item can earn, and counts an unknown taste as middling.
-        unknown = np.where(shares["taste"] > 0, 0, weights.taste).astype(np.float32) / total
-        attainable = np.maximum(1 - shares["repeat"] / total + unknown, 0.01).take(slate.requests)
-        earned = sum(heads.values()) + self.config.unknown * unknown.take(slate.requests)
-        return heads | {TARGET: -np.expm1(-2 * earned / attainable)}
+        places = places_in_category(slate, Ragged(slate.starts, best_first(others, slate.requests)))
+        heads["diversity"] = shares["diversity"] / (1 + places)
+
+        missing_taste = ((kept["taste"] == 0) * np.float32(weights.taste) / total).take(slate.requests)
+        return heads | {TARGET: self._liking(others + heads["diversity"], shares["repeat"], missing_taste)}
+
+    def _liking(self, scores: Floats, repeat_share: Floats, missing_taste: Floats) -> Floats:
+        """The score against what a new item could earn, which leaves out repeats.
+
+        A taste that is not known counts as middling, or every stranger would be a perfect match.
+        """
+        earned = scores + self.config.unknown * missing_taste
+        attainable = np.maximum(1 - repeat_share + missing_taste, 0.01)
+        return np.asarray(-np.expm1(-2 * earned / attainable), np.float32)
 
     def _personal(self, slate: Slate) -> dict[str, Part]:
         config, block, fits = self.config, slate.block, fit_features(slate)
@@ -120,14 +124,13 @@ class Rules:
         snapshot, top = block.snapshot, block.snapshot.stats[block.snapshot.popular[:100]]
         events = len(snapshot.histories.values) if top["quarter"].any() else 0
         trust = events / (events + self.config.trusted_events)
-        popularity = np.sqrt(np.minimum(stats["quarter"] / max(top["quarter"].max(), 1e-9), 1)) * stats[
-            "approval"
-        ].clip(0, 1)
-        quality, rated = snapshot.catalog.traits.quality, not np.isnan(snapshot.catalog.traits.quality).all()
-        if rated:
-            popularity += (1 - trust / 2) * (
-                np.nan_to_num(quality[slate.items], nan=self.config.unknown) - popularity
-            )
+        sales = np.minimum(stats["quarter"] / max(top["quarter"].max(), 1e-9), 1)
+        popularity = np.sqrt(sales) * stats["approval"].clip(0, 1)
+        qualities = snapshot.catalog.traits.quality
+        if rated := not np.isnan(qualities).all():
+            # Quality has all of the part at first, and half of it once there is much history.
+            quality = np.nan_to_num(qualities[slate.items], nan=self.config.unknown)
+            popularity = trust / 2 * popularity + (1 - trust / 2) * quality
         lately = (stats["pace"] + stats["three_days"]) / max((top["pace"] + top["three_days"]).max(), 1e-9)
         rate = habit_features(slate)["settled_rate"]
         has_had = (block.shoppers["items"] > 0) & block.plan.repeats

@@ -56,10 +56,8 @@ def backtest(ledger: Ledger, config: Config, periods: int, top: int, progress: P
         contenders |= {
             name: Model(name, Recipe(shop.plan, BASELINE_LIMITS), own) for name, own in BASELINES.items()
         }
-        snapshot, users = (
-            snapshot_of(shop, period.start),
-            outcomes.users[:: len(outcomes.users) // MOST_USERS + 1],
-        )
+        snapshot = snapshot_of(shop, period.start)
+        users = outcomes.users[:: len(outcomes.users) // MOST_USERS + 1]
         policy, scoring = policy_of(config.business, lambda: ledger.items, period.start), config.scoring
         occasion = Occasion(
             period.start, policy, scoring.feedback, shop.offers_at(period.start), scoring.venues

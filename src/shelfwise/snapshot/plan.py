@@ -13,6 +13,7 @@ from shelfwise.core.events import NEGATIVE_TYPES, POSITIVE_TYPES
 from shelfwise.core.settings import Settings
 from shelfwise.snapshot.horizon import fit_horizon
 from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.traits import trait_columns
 from shelfwise.store.schema import ITEM_SCHEMA
 
 TICKS = 7  # to a horizon; a user's events within one tick are one visit
@@ -83,7 +84,11 @@ def fit_top_rating(events: pl.DataFrame) -> float | None:
 
 
 def item_attributes(items: pl.DataFrame) -> list[str]:
-    return [name for name in items.select(pl.selectors.list()).columns if name not in (*ITEM_SCHEMA, LINE)]
+    return [
+        name
+        for name in items.select(pl.selectors.list()).columns
+        if name not in (*ITEM_SCHEMA, LINE, *trait_columns(items))
+    ]
 
 
 def product_line(facets: tuple[str, ...]) -> pl.Expr:
@@ -117,7 +122,7 @@ def _people_repeat(events: pl.DataFrame, target: str, horizon: int) -> bool:
     )
     returning, repeated = later.collect().row(0)
     if returning < FEWEST_RETURNING:
-        return target == "purchase"
+        return target not in ("watch", "rating")
     return bool(repeated >= RARE_REPEATS * returning)
 
 

@@ -54,7 +54,7 @@ def _products_meeting_any(items: pl.DataFrame, conditions: list[str]) -> Ints:
     """One variant that meets a condition rules out its whole product."""
     met = np.zeros(items.height, np.bool_)
     for condition in conditions:
-        met |= matching(items, [condition]).to_numpy()
+        met |= matching(items, [condition], broadly=True).to_numpy()
     return np.unique(items["_product"].to_numpy()[met])
 
 

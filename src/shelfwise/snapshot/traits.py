@@ -62,7 +62,16 @@ def traits_of(items: pl.DataFrame) -> Traits:
     return Traits(TasteScale.of(items).vectors(items), *(np.array(column, np.float32) for column in columns))
 
 
-def _first_of(items: pl.DataFrame, usual_names: tuple[str, ...]) -> pl.Expr:
+def trait_columns(items: pl.DataFrame) -> list[str]:
+    """Attributes that grade an item, and say nothing of what it is like."""
+    return _columns_called(items, (*EXPERIENCE_COLUMNS, *QUALITY_COLUMNS))
+
+
+def _columns_called(items: pl.DataFrame, usual_names: tuple[str, ...]) -> list[str]:
     attributes = {"_".join(name.lower().split()): name for name in items.select(pl.selectors.list()).columns}
-    found = [attributes[name] for name in usual_names if name in attributes]
+    return [attributes[name] for name in usual_names if name in attributes]
+
+
+def _first_of(items: pl.DataFrame, usual_names: tuple[str, ...]) -> pl.Expr:
+    found = _columns_called(items, usual_names)
     return pl.col(found[0]).list.first() if found else pl.repeat(None, pl.len(), dtype=pl.String)

@@ -53,6 +53,10 @@ class Store:
     def revision(self) -> int:
         return len(self.commits)
 
+    def identity(self) -> tuple[int, int]:
+        """Changes with every commit, and if the store is made anew in the same folder."""
+        return self.revision, (self.folder / MANIFEST_NAME).stat().st_mtime_ns
+
     def counts(self) -> Counts:
         def rows(kind: SegmentKind) -> int:
             return sum(segment.rows for segment in _segments(self.commits, kind))

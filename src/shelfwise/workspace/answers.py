@@ -27,7 +27,7 @@ from shelfwise.pages.layout import PageConfig
 from shelfwise.workspace import config_file
 from shelfwise.workspace.asking import Asking, PageAsking, Who
 from shelfwise.workspace.engines import Engines, Loaded
-from shelfwise.workspace.ids import id_series, known_items, places_of
+from shelfwise.workspace.ids import id_series, known_items, one_id, places_of
 from shelfwise.workspace.reports import Onboarding
 
 LONGEST_LIST = 10_000
@@ -63,7 +63,7 @@ class Answers:
         asking: PageAsking,
     ) -> Explanation:
         loaded = self._engines.loaded(asking)
-        engine, requests = loaded.engine(asking), Requests.of(_users(loaded, id_series(user)))
+        engine, requests = loaded.engine(asking), Requests.of(_users(loaded, one_id(user)))
         if top is None:
             config, page = _page(loaded, rows, cols, asking)
             shown = compose(ranking := engine.rank_for_page(requests, config, page), config)
@@ -82,7 +82,7 @@ class Answers:
         loaded = self._engines.loaded(asking)
         variants = known_items(item_ids, loaded.wording.item_ids)
         shown = loaded.similar.find(loaded.engine(asking), variants, kind, _user(loaded, user), top)
-        return list_frame(shown, NOBODY if user is None else id_series(user), loaded.wording, loaded.model.id)
+        return list_frame(shown, NOBODY if user is None else one_id(user), loaded.wording, loaded.model.id)
 
     def nearby(
         self, user: str | None, item: str | None, choosing: dict[str, Any], asking: Asking
@@ -146,8 +146,8 @@ def _users(loaded: Loaded, user_ids: pl.Series) -> Ints:
 
 
 def _user(loaded: Loaded, user: str | None) -> int | None:
-    return None if user is None else int(_users(loaded, id_series(user))[0])
+    return None if user is None else int(_users(loaded, one_id(user))[0])
 
 
 def _item(loaded: Loaded, item: str | None) -> int | None:
-    return None if item is None else int(known_items(id_series(item), loaded.wording.item_ids)[0])
+    return None if item is None else int(known_items(one_id(item), loaded.wording.item_ids)[0])

@@ -76,7 +76,10 @@ class Loaded:
         return offers_at(self.folder.store, self.folder.items) if self.folder.store.offers().height else None
 
     def engine(self, asking: Asking, radius: float | None = None) -> Engine:
-        moment, place = microseconds(asking.get("at") or datetime.now(UTC)), asking.get("near")
+        at, place = asking.get("at") or datetime.now(UTC), asking.get("near")
+        if not isinstance(at, datetime):
+            raise InputError(f"`at` must be a datetime, but it is {at!r}.")
+        moment = microseconds(at)
         place = None if place is None else checked_place(place)
         if place and self._offers is None:
             raise InputError("The workspace has no offers. Add them with `shelfwise import --offers FILE`.")
@@ -110,7 +113,7 @@ class Engines:
             require_one_of(PageAsking.__annotations__, name, "option")
         folder = Folder(self._path)
         model_id = asking.get("model") or newest_model_id(folder.models) or RULES
-        key = (folder.store.revision, folder.config, model_id)
+        key = (folder.store.identity(), folder.config, model_id)
         if self._last is None or self._last[0] != key:
             self._last = key, Loaded(folder, model_id)
         loaded = self._last[1]

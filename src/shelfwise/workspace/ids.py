@@ -1,5 +1,6 @@
 """From the ids that a caller gives to the engine's dense numbers."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,18 @@ from shelfwise.core.errors import InputError
 
 def id_series(ids: Any) -> pl.Series:
     """Each id once. Whole numbers are taken for their digits, as they are in an import."""
-    series = pl.Series([ids] if isinstance(ids, str | int | np.integer) else list(ids), strict=False)
+    is_many = isinstance(ids, Iterable) and not isinstance(ids, str)
+    series = pl.Series(list(ids) if is_many else [ids], strict=False)
     if series.has_nulls() or (len(series) and series.dtype != pl.String and not series.dtype.is_integer()):
         raise InputError(f"Ids must be strings or whole numbers, but these are {series.head(3).to_list()}.")
     return series.cast(pl.String).str.strip_chars().unique(maintain_order=True)
+
+
+def one_id(given: Any) -> pl.Series:
+    ids = id_series(given)
+    if len(ids) != 1 or not ids[0]:
+        raise InputError(f"One id is needed here, not {given!r}.")
+    return ids
 
 
 def places_of(ids: pl.Series, known: pl.Series) -> Ints:

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from shelfwise.core.durations import describe_duration, microseconds
-from shelfwise.core.errors import InputError
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.progress import Progress
 from shelfwise.core.settings import require_between
@@ -22,7 +21,7 @@ from shelfwise.store.schema import PROFILE_SCHEMA
 from shelfwise.training import trainer
 from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
 from shelfwise.workspace.engines import Folder
-from shelfwise.workspace.ids import id_series, known_items
+from shelfwise.workspace.ids import id_series, known_items, one_id
 from shelfwise.workspace.reports import Training
 
 MOST_PERIODS = 52
@@ -86,11 +85,9 @@ class Learning:
         folder, now, [user_id], pick_ids = (
             Folder(self._path),
             microseconds(datetime.now(UTC)),
-            id_series(user),
+            one_id(user),
             id_series(picks),
         )
-        if not user_id:
-            raise InputError("The user's id is empty.")
         require_between(0, MOST_GIVEN_ITEMS, len(pick_ids), "the number of picks")
         chosen = [*chosen_answers(folder.config.questionnaire, answers), Answer(exclude=tuple(exclude))]
         with folder.store.writing():
