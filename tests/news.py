@@ -62,17 +62,13 @@ class Trial(NamedTuple):
 def news_trial(folder):
     """Train once. Every three hours of the last day, import the news and foresee the next hour."""
     events, items = news()
-    time, moments = (
-        pl.col("timestamp"),
-        [START + timedelta(days=DAYS - 1, hours=hour) for hour in range(0, 24, 3)],
-    )
+    time = pl.col("timestamp")
+    moments = [START + timedelta(days=DAYS - 1, hours=hour) for hour in range(0, 24, 3)]
     workspace = Workspace.create(folder, events.filter(time < moments[0]), items, type="view")
     horizon, scores, not_live = workspace.train().horizon, [], 0
     for moment in moments:
-        past, coming = (
-            events.filter(time < moment),
-            events.filter(time.is_between(moment, moment + timedelta(hours=1))),
-        )
+        past = events.filter(time < moment)
+        coming = events.filter(time.is_between(moment, moment + timedelta(hours=1)))
         workspace.import_data(past, type="view")
         live = items.filter(pl.col("published_at") <= moment, pl.col("expires_at") > moment)
         lists, pages = (

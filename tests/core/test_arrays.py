@@ -29,10 +29,8 @@ def test_ragged_lists_behave_as_lists(pairs):
 
 @given(st.lists(st.tuples(st.integers(0, 255), st.floats(allow_nan=False, width=32).map(lambda x: x + 0.0))))
 def test_best_first_is_a_stable_descending_sort(rows):
-    lists, values = (
-        np.array([row[0] for row in rows], np.int32),
-        np.array([row[1] for row in rows], np.float32),
-    )
+    lists = np.array([row[0] for row in rows], np.int32)
+    values = np.array([row[1] for row in rows], np.float32)
     assert best_first(values).tolist() == np.argsort(-values, kind="stable").tolist()
     assert best_first(values, lists).tolist() == np.lexsort((-values, lists)).tolist()
 

@@ -127,11 +127,9 @@ def _summarise(
 ) -> None:
     events, table, visit = histories.values, habits.values, visits[0]
     for request in range(len(shoppers)):
-        shopper, newest, stop = (
-            shoppers[request],
-            histories.starts[request + 1] - 1,
-            histories.starts[request] - 1,
-        )
+        shopper = shoppers[request]
+        newest = histories.starts[request + 1] - 1
+        stop = histories.starts[request] - 1
         shopper.last, visit.number, visit.period = NEVER, NONE, NONE
         start = end = habits.starts[request]
         for n in range(newest, stop, -1):
@@ -142,11 +140,9 @@ def _summarise(
             if slot == NONE:
                 slot = slots[event.item] = end
                 end += 1
-                table[slot].key, table[slot].variant, table[slot].last_interest = (
-                    event.item,
-                    event.variant,
-                    NEVER,
-                )
+                table[slot].key = event.item
+                table[slot].variant = event.variant
+                table[slot].last_interest = NEVER
             habit = table[slot]
             habit.balance += event.grade * event.quantity
             habit.opinion = habit.opinion or event.opinion

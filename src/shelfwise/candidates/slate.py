@@ -109,10 +109,8 @@ class Slate:
     @cached_property
     def pin_places(self) -> Ints:
         """The item's place among the pinned ones, or NONE."""
-        places, products = (
-            np.full(len(self), NONE, np.int32),
-            self.block.snapshot.catalog.availability.products,
-        )
+        places = np.full(len(self), NONE, np.int32)
+        products = self.block.snapshot.catalog.availability.products
         for place, item in reversed(list(enumerate(products[self.block.occasion.policy.pins]))):
             places[(self.items == item) & (self.candidates["sources"] & SOURCE_BITS["pinned"] > 0)] = place
         return places

@@ -58,10 +58,8 @@ def chosen_answers(
     chosen = []
     for name, own in given.items():
         require_one_of(questionnaire, name, "question")
-        question, keys = (
-            questionnaire[name],
-            list(dict.fromkeys(map(str, own if isinstance(own, list | tuple) else [own]))),
-        )
+        question = questionnaire[name]
+        keys = list(dict.fromkeys(map(str, own if isinstance(own, list | tuple) else [own])))
         most = len(question.answers) if question.multiple else 1
         for key in keys:
             require_one_of(question.answers, key, f"answer to {name!r} called")

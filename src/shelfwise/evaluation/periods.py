@@ -64,10 +64,8 @@ def _look_up(pairs: Longs, pair_grades: Floats, users: Ints, items: Ints, grades
     for n in range(len(items)):
         user = np.int64(users[n]) << 32
         if n == 0 or users[n] != users[n - 1]:
-            start, end = (
-                first_at_least(pairs, 0, len(pairs), user),
-                first_at_least(pairs, 0, len(pairs), user + (1 << 32)),
-            )
+            start = first_at_least(pairs, 0, len(pairs), user)
+            end = first_at_least(pairs, 0, len(pairs), user + (1 << 32))
         place = first_at_least(pairs, start, end, user | items[n])
         if place < end and pairs[place] == user | items[n]:
             grades[n] = pair_grades[place]

@@ -60,12 +60,10 @@ def _describe(
         out.interest, out.last_interest = habit.interest, habit.last_interest
         if habit.times == 0:
             continue
-        out.times, out.last, out.first, out.visits_since = (
-            habit.times,
-            habit.last,
-            habit.first,
-            habit.last_visit,
-        )
+        out.times = habit.times
+        out.last = habit.last
+        out.first = habit.first
+        out.visits_since = habit.last_visit
         out.fast_rate = habit.fast / (shopper.fast + 1)
         out.slow_rate = habit.slow / (shopper.slow + 1)
         out.focus_rate = habit.focus / (shopper.focus + 0.5)

@@ -60,11 +60,9 @@ def reasons_for(slate: Slate, shown: Ints, kinds: Ints) -> Reasons:
 def _claims(slate: Slate, shown: Ints, kinds: Ints) -> list[tuple[Flags, Reason, Ints | None]]:
     """Where each reason is true, the most telling first."""
     snapshot, items, requests = slate.block.snapshot, slate.items[shown], slate.requests[shown]
-    times, anchors, sources = (
-        slate.times[shown].astype(np.int32),
-        slate.anchors[shown],
-        slate.candidates["sources"][shown],
-    )
+    times = slate.times[shown].astype(np.int32)
+    anchors = slate.anchors[shown]
+    sources = slate.candidates["sources"][shown]
     fits, sold = fit_features(slate, shown), slate.stats["quarter"][shown] > 0
     categories = snapshot.catalog.categories[items]
     # With several categories, the source may have found the item in any of them.

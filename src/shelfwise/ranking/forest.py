@@ -92,12 +92,10 @@ def _bin(
                 exceeded[n] = 0
             # Four thresholds a pass, so that the counts go to memory a quarter as often.
             for t in range(0, len(own), 4):
-                a, b, c, d = (
-                    own[t],
-                    _or_infinity(own, t + 1),
-                    _or_infinity(own, t + 2),
-                    _or_infinity(own, t + 3),
-                )
+                a = own[t]
+                b = _or_infinity(own, t + 1)
+                c = _or_infinity(own, t + 2)
+                d = _or_infinity(own, t + 3)
                 for n in range(LANE):
                     exceeded[n] += (values[n] > a) + (values[n] > b) + (values[n] > c) + (values[n] > d)
             for n in range(LANE):

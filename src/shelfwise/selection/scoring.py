@@ -30,10 +30,8 @@ def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageCo
         def hits(request: Ints, items: Ints) -> Flags:
             return outcomes.grades_of(requests.users[request], items) > 0
 
-        ranking, taken = (
-            engine.rank(requests, max(top, CANDIDATES_PER_SLOT * rows * cols)),
-            outcomes.counts_of(requests.users),
-        )
+        ranking = engine.rank(requests, max(top, CANDIDATES_PER_SLOT * rows * cols))
+        taken = outcomes.counts_of(requests.users)
         listed, page, slate = top_of(ranking, top), compose(ranking, config), ranking.slate
         on_a_page[page["item"]] = True
         metrics = {

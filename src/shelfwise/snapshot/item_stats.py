@@ -49,7 +49,7 @@ def item_stats(sales: Table[Sales], kin: Ints, published: Floats) -> Table[ItemS
     stats = blank_table(ItemStats, len(sales))
     groups = new_table(Sales, int(kin.max(initial=0)) + 1)
     shop = new_table(Sales, 1)
-    _centre_prices(sales)
+    _make_poolable(sales)
     _pool(_columns(sales), kin, _columns(groups))
     _columns(shop)[0] = _columns(groups).sum(axis=0, dtype=np.float64)
     _describe(sales, kin, groups, shop, stats)
@@ -62,8 +62,8 @@ def _columns(sales: Table[Sales]) -> Floats:
 
 
 @kernel
-def _centre_prices(sales: Table[Sales]) -> None:
-    """Count recent prices from the item's usual one, so that they can be pooled across items."""
+def _make_poolable(sales: Table[Sales]) -> None:
+    """Count recent prices from the item's usual one, and let no item's returns cancel another's sales."""
     for n in range(len(sales)):
         item = sales[n]
         usual = item.log_prices / max(item.priced, 1)

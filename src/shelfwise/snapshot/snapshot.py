@@ -70,12 +70,10 @@ def shop_of(ledger: Ledger, plan: Plan) -> Shop:
 def snapshot_of(shop: Shop, before: int | None = None) -> Snapshot:
     """Only what came strictly before the moment is read, so nothing later can leak in."""
     log = shop.log if before is None else shop.log.before(before)
-    plan, catalog, items, users = (
-        shop.plan,
-        shop.catalog,
-        shop.catalog.labels.height,
-        shop.audience.labels.height,
-    )
+    plan = shop.plan
+    catalog = shop.catalog
+    items = shop.catalog.labels.height
+    users = shop.audience.labels.height
     ages = ages_of(log.times, plan.horizon)
     histories = _events_by(np.where(log.users == NONE, users, log.users), users + 1, log.events, ages)
     stats = item_stats(

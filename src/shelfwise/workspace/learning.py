@@ -65,13 +65,8 @@ class Learning:
         require_between(1, MOST_PERIODS, periods, "periods")
         require_between(1, LONGEST_LIST, top, "top")
         folder = Folder(self._path)
-        return backtest(
-            Ledger.read(folder.store, folder.config.catalog.leave_out),
-            folder.config,
-            periods,
-            top,
-            self._progress,
-        )
+        ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
+        return backtest(ledger, folder.config, periods, top, self._progress)
 
     def profile(
         self,
@@ -82,12 +77,10 @@ class Learning:
         reset: bool,
     ) -> dict[str, Any]:
         """With nothing to add, only read the profile."""
-        folder, now, [user_id], pick_ids = (
-            Folder(self._path),
-            microseconds(datetime.now(UTC)),
-            one_id(user),
-            id_series(picks),
-        )
+        folder = Folder(self._path)
+        now = microseconds(datetime.now(UTC))
+        [user_id] = one_id(user)
+        pick_ids = id_series(picks)
         require_between(0, MOST_GIVEN_ITEMS, len(pick_ids), "the number of picks")
         chosen = [*chosen_answers(folder.config.questionnaire, answers), Answer(exclude=tuple(exclude))]
         with folder.store.writing():
