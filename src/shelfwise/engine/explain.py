@@ -6,7 +6,7 @@ import numpy as np
 
 from shelfwise.candidates.slate import SOURCE_BITS
 from shelfwise.candidates.stock import gates_of
-from shelfwise.core.arrays import Flags, Table
+from shelfwise.core.arrays import Flags, Ints, Table
 from shelfwise.engine.shown import Shown
 from shelfwise.ranking.ranking import Ranking
 
@@ -38,12 +38,12 @@ def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Expla
     slate, block = ranking.slate, ranking.slate.block
     products = block.snapshot.catalog.availability.products
     left, removed, removed_by = np.ones(len(products), np.bool_), {}, None
-    count = total = len(np.unique(products))
+    count = total = _distinct(products)
     for name, passing in [*gates_of(block.snapshot, block.occasion), *_personal_gates(ranking)]:
         if variant is not None and left[variant] and not passing[variant]:
             removed_by = name
         left &= passing
-        now = len(np.unique(products[left]))
+        now = _distinct(products[left])
         removed[name], count = count - now, now
     story = None
     if variant is not None:
@@ -59,6 +59,10 @@ def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Expla
     return Explanation(
         total, removed, count, sources, len(slate), len(slate) - len(ranking.order.values), len(shown), story
     )
+
+
+def _distinct(products: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(products)))
 
 
 def _personal_gates(ranking: Ranking) -> list[tuple[str, Flags]]:

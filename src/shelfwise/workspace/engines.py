@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from shelfwise.candidates.business import BusinessConfig, policy_of
+from shelfwise.candidates.business import BusinessConfig, Policy, policy_of
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.stock import Stock, gates_of
 from shelfwise.core.durations import microseconds
@@ -70,10 +70,18 @@ class Loaded:
         self.wording = Wording(self.snapshot.catalog, self.model.recipe.plan, config.wording)
         self.similar = Similar(self.snapshot)
         self._stock: Stock | None = None
+        self._last_policy: tuple[Any, Policy] = None, Policy()
 
     @cached_property
     def _offers(self) -> Offers | None:
         return offers_at(self.folder.store, self.folder.items) if self.folder.store.offers().height else None
+
+    def _policy(self, rules: BusinessConfig, moment: int) -> Policy:
+        """Working rules out for a large catalog takes longer than a page, and most calls repeat them."""
+        key, last = (rules, [window.is_open(moment) for window in rules.windows]), self._last_policy
+        if last[0] != key:
+            last = self._last_policy = key, policy_of(rules, lambda: self.folder.items, moment)
+        return last[1]
 
     def engine(self, asking: Asking, radius: float | None = None) -> Engine:
         at, place = asking.get("at") or datetime.now(UTC), asking.get("near")
@@ -86,7 +94,7 @@ class Loaded:
         rules = self.folder.config.business.plus(
             checked(asking.get("rules") or {}, BusinessConfig, "The rules asked for")
         )
-        policy = policy_of(rules, lambda: self.folder.items, moment)
+        policy = self._policy(rules, moment)
         venues = self.scoring.venues
         if radius is not None:
             venues = checked(msgspec.structs.asdict(venues) | {"radius_km": radius}, VenueConfig, "--radius")
