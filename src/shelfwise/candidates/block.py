@@ -15,6 +15,7 @@ from shelfwise.candidates.together import companions
 from shelfwise.candidates.wants import PROFILE_PULL, wants_of
 from shelfwise.core.arrays import (
     NONE,
+    Flags,
     Ints,
     Ragged,
     Table,
@@ -42,6 +43,10 @@ class Requests(NamedTuple):
     @classmethod
     def of(cls, users: Ints) -> "Requests":
         return cls(users, Ragged(new_starts(len(users)), blank_table(Event, 0)), no_lists(len(users)))
+
+    @classmethod
+    def one(cls, user: int | None) -> "Requests":
+        return cls.of(np.array([NONE if user is None else user], np.int32))
 
     def without(self, items: Ragged[Ints]) -> "Requests":
         return self._replace(excluded=joined(self.excluded, items))
@@ -77,6 +82,11 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.users)
+
+    def personal_gates(self) -> list[tuple[str, Flags]]:
+        """The bars of a block of one as gates: each one's name, and the variants that pass it."""
+        products = self.snapshot.catalog.availability.products
+        return [(name, ~np.isin(products, barred.values)) for name, barred in self.bars.items()]
 
     @cached_property
     def opinions(self) -> Ragged[Table[Habit]]:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import Flags, Floats, Ints, Ragged, starts_of
+from shelfwise.core.arrays import Flags, Floats, Ints, Ragged, starts_by
 from shelfwise.core.conditions import column_named, matching
 from shelfwise.core.durations import microseconds
 from shelfwise.core.settings import Settings
@@ -54,7 +54,6 @@ class BusinessConfig(Settings, frozen=True):
 
 
 class Cap(NamedTuple):
-    column: str
     most: int  # items with one value
     values: Ragged[Ints]  # by variant, numbered
 
@@ -106,5 +105,5 @@ def _cap(items: pl.DataFrame, column: str, most: int) -> Cap:
         .unique()
         .sort("variant")
     )
-    starts = starts_of(np.bincount(pairs["variant"], minlength=items.height))
-    return Cap(column, most, Ragged(starts, np.array(pairs["value"].rank("dense"), np.int32)))
+    starts = starts_by(pairs["variant"], items.height)
+    return Cap(most, Ragged(starts, np.array(pairs["value"].rank("dense"), np.int32)))

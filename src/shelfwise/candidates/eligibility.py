@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfwise.candidates.habits import Habit
-from shelfwise.core.arrays import Flags, Ints, Longs, Ragged, Table, joined, kept, owners_of
+from shelfwise.core.arrays import Flags, Ints, Longs, Ragged, Table, joined, kept, owners_of, pair_keys
 from shelfwise.core.kernels import first_at_least, step
 
 AVOIDED, HAD = "excluded by the profile", "already had"
@@ -36,7 +36,7 @@ def bars_of(
 
 def eligibility_of(offered: Flags, bars: Iterable[Ragged[Ints]]) -> Eligibility:
     starts, items = reduce(joined, bars)
-    by_request = np.sort(owners_of(starts).astype(np.int64) << 32 | items)
+    by_request = np.sort(pair_keys(owners_of(starts), items))
     return Eligibility(offered, starts, by_request.astype(np.int32))
 
 

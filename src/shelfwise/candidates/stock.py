@@ -23,6 +23,7 @@ class Stock(NamedTuple):
     is_category: Flags  # by token
     is_attribute: Flags
     leading_categories: Ints
+    is_narrowed: bool  # whether some of the catalog is not available
 
     def variants_of(self, items: Ints, own: Ints) -> Ints:
         """The variant to show for each item: the user's `own` if it is available, else the item's face."""
@@ -66,6 +67,7 @@ def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion, last: Stock | N
         popular=popular,
         arrivals=arrivals[best_first(np.where(published < 0, -np.inf, -published))],
         token_items=token_items,
+        is_narrowed=bool((catalog.availability.listed & ~available).any()),
         is_category=is_category,
         is_attribute=(facets != NONE) & ~is_category,
         leading_categories=categories[best_first(snapshot.token_pace[categories])],

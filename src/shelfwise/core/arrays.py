@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -67,6 +67,16 @@ def starts_of(lengths: NDArray[Any]) -> Longs:
     starts = new_starts(len(lengths))
     np.cumsum(lengths, out=starts[1:])
     return starts
+
+
+def starts_by(owners: ArrayLike, lists: int) -> Longs:
+    """The starts of so many lists, given the list that each value is in."""
+    return starts_of(np.bincount(np.asarray(owners), minlength=lists))
+
+
+def pair_keys(firsts: NDArray[Any], seconds: NDArray[Any]) -> Longs:
+    """One number for each pair, which sorts as the pairs do. A second that is NONE gives NONE."""
+    return np.asarray(firsts.astype(np.int64) << 32 | seconds)
 
 
 def lengths_of(starts: Longs) -> Longs:

@@ -8,7 +8,7 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-from shelfwise.core.arrays import NONE, Floats, Ints, Ragged, Table, starts_of
+from shelfwise.core.arrays import NONE, Floats, Ints, Ragged, Table, starts_by
 from shelfwise.core.progress import notices
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -100,7 +100,7 @@ def best_first(values: NDArray[Any], lists: Ints | None = None) -> Ints:
 
 def grouped(keys: NDArray[Any], groups: int) -> Ragged[Ints]:
     """For each key from 0 up to `groups`, the places that hold it, in order."""
-    lists = Ragged(starts_of(np.bincount(keys, minlength=groups)), np.empty(len(keys), np.int32))
+    lists = Ragged(starts_by(keys, groups), np.empty(len(keys), np.int32))
     _deal(np.ascontiguousarray(keys, np.int32), lists.starts.copy(), lists.values)
     return lists
 

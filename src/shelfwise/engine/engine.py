@@ -6,7 +6,7 @@ from shelfwise.candidates.block import Block, Requests
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.slate import Candidates, Slate, gather
 from shelfwise.candidates.stock import Stock, stock_of
-from shelfwise.core.arrays import NONE, Ragged, Table, lengths_of, spans, starts_of
+from shelfwise.core.arrays import NONE, Ragged, Table, lengths_of, spans, starts_by
 from shelfwise.engine.shown import Shown, shown_of
 from shelfwise.pages.composers import COMPOSERS
 from shelfwise.pages.layout import PageConfig, layout_of
@@ -45,13 +45,16 @@ class Engine:
     def rank(self, requests: Requests, wanted: int = 0) -> Ranking:
         return self.score(Slate(*self.candidates(requests, wanted)))
 
+    def page_candidates(self, config: PageConfig) -> int:
+        rows, cols = config.shape(self.snapshot.catalog)
+        return CANDIDATES_PER_SLOT * rows * cols
+
     def rank_for_page(self, requests: Requests, config: PageConfig, page: int = 1) -> Ranking:
         """A later page is the first page of what the earlier ones left."""
-        rows, cols = config.shape(self.snapshot.catalog)
-        ranking = self.rank(requests, CANDIDATES_PER_SLOT * rows * cols)
+        ranking = self.rank(requests, self.page_candidates(config))
         if page == 1 or not len(shown := compose(ranking, config)):
             return ranking
-        starts = starts_of(np.bincount(shown["request"], minlength=len(requests.users)))
+        starts = starts_by(shown["request"], len(requests.users))
         return self.rank_for_page(requests.without(Ragged(starts, shown["item"])), config, page - 1)
 
     def lists(self, requests: Requests, top: int) -> Table[Shown]:

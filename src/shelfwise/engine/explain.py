@@ -6,7 +6,7 @@ import numpy as np
 
 from shelfwise.candidates.slate import SOURCE_BITS
 from shelfwise.candidates.stock import gates_of
-from shelfwise.core.arrays import Flags, Ints, Table
+from shelfwise.core.arrays import Ints, Table
 from shelfwise.engine.shown import Shown
 from shelfwise.ranking.ranking import Ranking
 
@@ -39,7 +39,7 @@ def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Expla
     products = block.snapshot.catalog.availability.products
     left, removed, removed_by = np.ones(len(products), np.bool_), {}, None
     count = total = _distinct(products)
-    for name, passing in [*gates_of(block.snapshot, block.occasion), *_personal_gates(ranking)]:
+    for name, passing in [*gates_of(block.snapshot, block.occasion), *block.personal_gates()]:
         if variant is not None and left[variant] and not passing[variant]:
             removed_by = name
         left &= passing
@@ -63,12 +63,6 @@ def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Expla
 
 def _distinct(products: Ints) -> int:
     return int(np.count_nonzero(np.bincount(products)))
-
-
-def _personal_gates(ranking: Ranking) -> list[tuple[str, Flags]]:
-    block = ranking.slate.block
-    products = block.snapshot.catalog.availability.products
-    return [(name, ~np.isin(products, barred.values)) for name, barred in block.bars.items()]
 
 
 def _fate(ranking: Ranking, shown: Table[Shown], variant: int) -> str:

@@ -9,7 +9,7 @@ from shelfwise.candidates.block import Block, Requests
 from shelfwise.candidates.eligibility import HAD
 from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.sources import SOURCES
-from shelfwise.core.arrays import NONE, Floats, kept
+from shelfwise.core.arrays import Floats, kept
 from shelfwise.core.errors import InputError
 from shelfwise.engine.engine import Engine
 from shelfwise.venues.offers import Offers
@@ -32,14 +32,14 @@ def nearby(
     occasion, products = engine.occasion, engine.snapshot.catalog.availability.products
     if occasion.offers is None or occasion.place is None:
         raise InputError("Say where to look, with a latitude and a longitude.")
-    block = engine.block(Requests.of(np.array([NONE if user is None else user], np.int32)))
+    block = engine.block(Requests.one(user))
     if variant is None:
         match = _matches(engine, block, occasion.offers, only)[products]
     else:
         match = np.where(np.arange(len(products)) == variant, np.float32(1), np.float32(BARRED))
     # Someone who asks for an item by name may have it again.
-    barred = [bar.values for name, bar in block.bars.items() if variant is None or name != HAD]
-    match[np.isin(products, np.concatenate(barred)) | ~engine.stock.available] = BARRED
+    passing = [gate for name, gate in block.personal_gates() if variant is None or name != HAD]
+    match[~np.logical_and.reduce([engine.stock.available, *passing])] = BARRED
     budget = float(block.wants.budgets[0])
     return rank_venues(
         occasion.offers,

@@ -7,11 +7,10 @@ from statistics import fmean
 from typing import Annotated, Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from shelfwise.candidates.block import Requests
-from shelfwise.core.arrays import NONE, Table, one_list
+from shelfwise.core.arrays import Table, one_list
 from shelfwise.core.conditions import Condition, matching
 from shelfwise.core.errors import InputError
 from shelfwise.core.kernels import best_first
@@ -46,7 +45,7 @@ class Question(Settings, frozen=True):
 
 def picker(engine: Engine, count: int) -> Table[Shown]:
     """The best of each category, then the second best of each, and so on."""
-    ranking = engine.rank(Requests.of(np.array([NONE], np.int32)), 10 * count)
+    ranking = engine.rank(Requests.one(None), 10 * count)
     order = ranking.order.values
     rounds = places_in_category(ranking.slate, ranking.order)[order]
     return top_of(ranking._replace(order=one_list(order[best_first(-rounds)])), count)

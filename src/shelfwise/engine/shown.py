@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shelfwise.candidates.slate import field_at, places_in
-from shelfwise.core.arrays import NONE, Ints, Ragged, Table, blank_table, starts_of
+from shelfwise.core.arrays import NONE, Ints, Ragged, Table, blank_table, starts_by
 from shelfwise.pages.reasons import reasons_for
 from shelfwise.pages.row_kinds import KIND_CODES
 from shelfwise.ranking.ranking import FACTORS, Ranking
@@ -63,7 +63,7 @@ def shown_of(
 
 def _key_untaken(ranking: Ranking, shown: Table[Shown]) -> NDArray[np.bool_]:
     block, anchored = ranking.slate.block, shown["kind"] == KIND_CODES["because_you"]
-    starts = starts_of(np.bincount(shown["request"][anchored], minlength=len(block)))
+    starts = starts_by(shown["request"][anchored], len(block))
     anchors = block.snapshot.catalog.availability.products[shown["key"][anchored]]
     habits = places_in(block.habits, Ragged(starts, anchors), block.slots)
     anchored[anchored] = field_at(block.habits, "times", habits, 0) == 0

@@ -43,16 +43,19 @@ class Similar:
         items, firsts = np.unique(engine.snapshot.catalog.availability.products[variants], return_index=True)
         given = new_table(Habit, len(items))
         given["key"], given["variant"], given["pull"] = items, variants[firsts], 1
-        requests = Requests.of(np.array([NONE if user is None else user], np.int32))
+        requests = Requests.one(user)
         block = engine.block(requests.without(one_list(items)))
         scores, anchors, reasons = self._blend(self._evidence(block, one_list(given), kind))
         found = np.flatnonzero(scores).astype(np.int32)
         proposals = proposals_of(one_list(found).starts, found, scores[found])
         slate = slate_of(proposals, block, max(top, FEWEST_CANDIDATES))
-        own = engine.score(slate)
-        similarity = scores[slate.items] * (1 if user is None else own.target.clip(1e-6) ** PERSONAL)
-        match = similarity / similarity.max(initial=1e-9) if user is None else own.target
-        shown = top_of(ranked_by({"similarity": similarity}, slate, own.scorer, match), top)
+        similarity = scores[slate.items]
+        if user is None:
+            match = similarity / similarity.max(initial=1e-9)
+        else:
+            match = engine.score(slate).target
+            similarity = similarity * match.clip(1e-6) ** PERSONAL
+        shown = top_of(ranked_by({"similarity": similarity}, slate, engine.model.scorer, match), top)
         linked = anchors[shown["item"]] != NONE
         shown["reason"] = np.where(linked, reasons[shown["item"]], shown["reason"])
         shown["detail"] = np.where(linked, anchors[shown["item"]], shown["detail"])

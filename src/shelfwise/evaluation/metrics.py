@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shelfwise.core.arrays import Flags, Ints, Longs, Table, lists_at, owners_of
+from shelfwise.core.arrays import Flags, Ints, Longs, Table, lists_at, owners_of, pair_keys
 from shelfwise.engine.shown import Shown
 from shelfwise.pages.layout import slot_weights
 from shelfwise.snapshot.catalog import Catalog
@@ -45,7 +45,7 @@ def diversity(users: Ints, items: Ints, count: int, catalog: Catalog) -> PerUser
     slots = owners_of(starts)
     weights = np.sqrt(catalog.tokens["rarity"][tokens]) / catalog.norms[items[slots]]
     # The cosines of all pairs sum to the squared length of the vectors' sum, less their own squared lengths.
-    cells, cell_of = np.unique(users[slots].astype(np.int64) << 32 | tokens, return_inverse=True)
+    cells, cell_of = np.unique(pair_keys(users[slots], tokens), return_inverse=True)
     cosines = np.bincount(cells >> 32, np.bincount(cell_of, weights) ** 2, count)
     cosines -= np.bincount(users[slots], weights**2, count)
     sizes = np.bincount(users, minlength=count)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shelfwise.core.arrays import NONE, Floats, Ints, Longs
+from shelfwise.core.arrays import NONE, Floats, Ints, Longs, pair_keys
 from shelfwise.core.kernels import first_at_least, kernel
 from shelfwise.snapshot.clock import ages_of
 from shelfwise.snapshot.log import Log
@@ -30,10 +30,6 @@ class Outcomes(NamedTuple):
         grades = np.zeros(len(items), np.float32)
         _look_up(self.pairs, self.grades, users, np.ascontiguousarray(items), grades)
         return grades
-
-
-def pair_keys(users: Ints, items: Ints) -> Longs:
-    return users.astype(np.int64) << 32 | items
 
 
 def last_periods(times: Longs, horizon: int, count: int) -> list[Period]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from shelfwise.candidates.block import Block
 from shelfwise.candidates.slate import Slate, field_at
-from shelfwise.core.arrays import NONE, Ints, Table, blank_table, owners_of
+from shelfwise.core.arrays import NONE, Ints, Table, blank_table, owners_of, pair_keys
 
 UNKNOWN = -2.0
 DISTANCE_BUCKETS = (0.25, 0.5, 1, 2, 5, 10, 25)  # km
@@ -53,8 +53,8 @@ def chosen_category(block: Block, requests: Ints, items: Ints) -> Ints:
     if not len(chosen.values):
         return np.full(len(requests), NONE, np.int32)
     categories = block.snapshot.catalog.categories[items]
-    pairs = owners_of(chosen.starts).astype(np.int64) << 32 | chosen.values
-    is_chosen = np.isin(requests.astype(np.int64)[:, None] << 32 | categories, pairs)
+    pairs = pair_keys(owners_of(chosen.starts), chosen.values)
+    is_chosen = np.isin(pair_keys(requests[:, None], categories), pairs)
     return np.asarray(np.where(is_chosen, categories, NONE).max(axis=1))
 
 

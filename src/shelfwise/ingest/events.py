@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 import polars as pl
 
+from shelfwise.core.durations import DAY
 from shelfwise.ingest.columns import MONEY_ROLES, WORKBOOK_DAY_ZERO
 from shelfwise.ingest.event_types import is_undone, read_types
 from shelfwise.ingest.fields import Fields
 from shelfwise.ingest.grades import read_values
 from shelfwise.ingest.prices import with_prices
 from shelfwise.ingest.values.text import trimmed
-from shelfwise.ingest.values.times import DAY
 from shelfwise.store.schema import STORED_EVENT_SCHEMA
 
 _YEAR_1990 = 7_305 * DAY

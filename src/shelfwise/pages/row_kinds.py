@@ -51,8 +51,8 @@ def nearby(slate: Slate) -> Ints | None:
 
 def more_picks(slate: Slate) -> Ints | None:
     """Fills a page that a filter or the lack of categories has left with too few rows."""
-    block, availability = slate.block, slate.block.snapshot.catalog.availability
-    if not block.stock.is_category.any() or (availability.listed & ~block.stock.available).any():
+    block = slate.block
+    if block.stock.is_narrowed or not block.stock.is_category.any():
         return top_picks(slate)
     avoids = lengths_of(block.bars[AVOIDED].starts) > 0
     return _single_row(avoids[slate.requests]) if avoids.any() else None

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import Ints
+from shelfwise.core.arrays import Ints, pair_keys
 from shelfwise.core.errors import InputError
 from shelfwise.core.settings import Settings, require_one_of
 from shelfwise.pages.reasons import Reason
@@ -107,7 +107,7 @@ class Wording:
 
     def _spell(self, texts: Sequence[str], codes: Ints, details: Ints) -> pl.Series:
         """Write each distinct text once, however many slots show it."""
-        cells = pl.Series(codes.astype(np.int64) << 32 | details + 1)
+        cells = pl.Series(pair_keys(codes, details + 1))
         distinct = cells.unique().sort()
         used_codes, used_details = np.divmod(distinct.to_numpy(), 1 << 32)
         spelled = [

@@ -10,7 +10,7 @@ from shelfwise.candidates.slate import SOURCE_BITS, Slate
 from shelfwise.core.arrays import Flags, Ints, Longs
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.batch import blocks_of
-from shelfwise.engine.engine import CANDIDATES_PER_SLOT, Engine, compose, top_of
+from shelfwise.engine.engine import Engine, compose, top_of
 from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
 from shelfwise.evaluation.periods import Outcomes
 from shelfwise.pages.layout import PageConfig
@@ -30,7 +30,7 @@ def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageCo
         def hits(request: Ints, items: Ints) -> Flags:
             return outcomes.grades_of(requests.users[request], items) > 0
 
-        ranking = engine.rank(requests, max(top, CANDIDATES_PER_SLOT * rows * cols))
+        ranking = engine.rank(requests, max(top, engine.page_candidates(config)))
         taken = outcomes.counts_of(requests.users)
         listed, page, slate = top_of(ranking, top), compose(ranking, config), ranking.slate
         on_a_page[page["item"]] = True

@@ -5,7 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Longs, Ragged, Table, blank_table, starts_of
+from shelfwise.core.arrays import (
+    NONE,
+    Flags,
+    Floats,
+    Ints,
+    Longs,
+    Ragged,
+    Table,
+    blank_table,
+    starts_by,
+)
 from shelfwise.snapshot.plan import LINE, Plan, item_attributes, product_line
 from shelfwise.snapshot.traits import Traits, traits_of
 
@@ -65,7 +75,7 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
         labels=items.select("item_id", "title"),
         token_names=names.select("column", "name"),
         tokens=tokens,
-        item_tokens=Ragged(starts_of(np.bincount(owners, minlength=items.height)), values),
+        item_tokens=Ragged(starts_by(owners, items.height), values),
         norms=np.sqrt(np.bincount(owners, tokens["rarity"][values], items.height)).astype(np.float32),
         categories=_tokens_in(pairs, "category", items.height),
         kin=_tokens_in(pairs, LINE if LINE in plan.facets else "category", items.height)[:, 0] + 1,

@@ -64,7 +64,7 @@ def fit_plan(ledger: Ledger, config: LearningConfig) -> Plan:
         repeats=_people_repeat(taken, target, horizon) if config.repeats is None else config.repeats,
         facets=_fit_facets(ledger.items),
         user_attributes=_fit_user_attributes(ledger.users),
-        offers=not ledger.store.offers().is_empty(),
+        offers=ledger.store.has_offers,
     )
 
 
@@ -84,11 +84,8 @@ def fit_top_rating(events: pl.DataFrame) -> float | None:
 
 
 def item_attributes(items: pl.DataFrame) -> list[str]:
-    return [
-        name
-        for name in items.select(pl.selectors.list()).columns
-        if name not in (*ITEM_SCHEMA, LINE, *trait_columns(items))
-    ]
+    taken = {*ITEM_SCHEMA, LINE, *trait_columns(items)}
+    return [name for name in items.select(pl.selectors.list()).columns if name not in taken]
 
 
 def product_line(facets: tuple[str, ...]) -> pl.Expr:

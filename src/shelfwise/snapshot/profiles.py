@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE, Floats, Ints, Longs, Ragged, starts_of
+from shelfwise.core.arrays import NONE, Floats, Ints, Longs, Ragged, starts_by, starts_of
 from shelfwise.core.conditions import matching
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.snapshot.ledger import Ledger
@@ -72,6 +72,4 @@ def _category_tokens(names: pl.Series, catalog: Catalog) -> Ragged[Ints]:
     known = catalog.token_names.with_row_index("token").filter(column="category")
     pairs = names.rename("name").to_frame().with_row_index("profile").explode("name")
     pairs = pairs.join(known, on="name").sort("profile", "token")
-    return Ragged(
-        starts_of(np.bincount(pairs["profile"], minlength=len(names))), np.array(pairs["token"], np.int32)
-    )
+    return Ragged(starts_by(pairs["profile"], len(names)), np.array(pairs["token"], np.int32))

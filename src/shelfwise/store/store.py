@@ -96,6 +96,11 @@ class Store:
     def profiles(self) -> pl.DataFrame:
         return self._latest("profiles", PROFILE_SCHEMA)
 
+    @property
+    def has_offers(self) -> bool:
+        """Whether the last snapshot holds any, from the manifest alone."""
+        return any(segment.rows for segment in _segments(self.commits, "offers")[-1:])
+
     def offers(self, at: int | None = None) -> pl.DataFrame:
         """The last snapshot imported, of those taken by `at`: OFFER_SCHEMA, then attributes.
 

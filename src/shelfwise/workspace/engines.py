@@ -74,7 +74,7 @@ class Loaded:
 
     @cached_property
     def _offers(self) -> Offers | None:
-        return offers_at(self.folder.store, self.folder.items) if self.folder.store.offers().height else None
+        return offers_at(self.folder.store, self.folder.items) if self.folder.store.has_offers else None
 
     def _policy(self, rules: BusinessConfig, moment: int) -> Policy:
         """Working rules out for a large catalog takes longer than a page, and most calls repeat them."""

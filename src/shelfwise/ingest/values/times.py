@@ -2,12 +2,11 @@
 
 import polars as pl
 
+from shelfwise.core.durations import DAY, SECOND
 from shelfwise.ingest.options import ImportOptions
 from shelfwise.ingest.values.text import as_text, per_distinct, select
 from shelfwise.ingest.values.written_dates import parse_written
 
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
 YEAR_1000 = -354_285 * DAY
 YEAR_10000 = 2_932_897 * DAY
 
