@@ -115,6 +115,13 @@ def test_the_config_acts_at_once_and_a_request_cannot_loosen_it(own_copy, grocer
     assert lists[0].height == 10
 
 
+def test_a_requests_window_cannot_reopen_what_the_config_has_closed(own_copy):
+    configure(own_copy, f'[business]\nwindows = [{{ where = ["item_id=i5"], end = {day(1).isoformat()}Z }}]')
+    rules = {"windows": [{"where": ["item_id=i5"]}, {"where": ["item_id=i6"], "end": day(1)}]}
+    assert not {"i5", "i6"} & set(shown(own_copy.recommend("u1", 400, rules=rules)))
+    assert own_copy.explain("u1", rules=rules).removed["outside its windows"] == 2
+
+
 def test_an_item_may_have_several_windows(trained):
     spans = [{"where": ["item_id=i5"], "start": day(start), "end": day(start + 5)} for start in (200, 300)]
     lists = [trained.recommend("u1", 400, at=day(when), rules={"windows": spans}) for when in (201, 250, 301)]

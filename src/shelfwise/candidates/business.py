@@ -14,6 +14,7 @@ from shelfwise.core.durations import microseconds
 from shelfwise.core.settings import Settings
 
 Conditions = Annotated[tuple[str, ...], msgspec.Meta(max_length=1000)]
+BOOST_RANGE = (1e-6, 1e6)
 
 
 class Boost(Settings, frozen=True):
@@ -42,16 +43,6 @@ class BusinessConfig(Settings, frozen=True):
     boosts: Annotated[tuple[Boost, ...], msgspec.Meta(max_length=1000)] = ()
     windows: Annotated[tuple[Window, ...], msgspec.Meta(max_length=1000)] = ()
 
-    def plus(self, request: "BusinessConfig") -> "BusinessConfig":
-        """A request can add rules, and can't loosen these."""
-        caps = {name: min(cap, self.caps.get(name, cap)) for name, cap in request.caps.items()}
-        lists = {
-            name: getattr(self, name) + getattr(request, name)
-            for name in self.__struct_fields__
-            if name != "caps"
-        }
-        return BusinessConfig(caps=self.caps | caps, **lists)
-
 
 class Cap(NamedTuple):
     most: int  # items with one value
@@ -65,6 +56,15 @@ class Policy(NamedTuple):
     boosts: Floats | None = None  # by variant
     pins: Ints = np.empty(0, np.int32)  # variants
     caps: tuple[Cap, ...] = ()
+
+    def plus(self, other: "Policy") -> "Policy":
+        """Both hold. Each keeps its own gates and caps, so neither can loosen the other."""
+        boosts = other.boosts if self.boosts is None else self.boosts
+        if self.boosts is not None and other.boosts is not None:
+            boosts = (self.boosts * other.boosts).clip(*BOOST_RANGE)
+        return Policy(
+            self.gates + other.gates, boosts, np.append(self.pins, other.pins), self.caps + other.caps
+        )
 
 
 def policy_of(rules: BusinessConfig, catalog: Callable[[], pl.DataFrame], moment: int) -> Policy:
@@ -93,7 +93,7 @@ def policy_of(rules: BusinessConfig, catalog: Callable[[], pl.DataFrame], moment
     pins = [place for item in rules.pins if (place := items["item_id"].index_of(item)) is not None]
     caps = tuple(_cap(items, column_named(name, items.schema), most) for name, most in rules.caps.items())
     return Policy(
-        tuple(gates), boosts.clip(1e-6, 1e6) if rules.boosts else None, np.array(pins, np.int32), caps
+        tuple(gates), boosts.clip(*BOOST_RANGE) if rules.boosts else None, np.array(pins, np.int32), caps
     )
 
 

@@ -37,14 +37,15 @@ def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Expla
     """The ranking is of one request."""
     slate, block = ranking.slate, ranking.slate.block
     products = block.snapshot.catalog.availability.products
-    left, removed, removed_by = np.ones(len(products), np.bool_), {}, None
+    left, removed_by = np.ones(len(products), np.bool_), None
+    removed: dict[str, int] = {}
     count = total = _distinct(products)
     for name, passing in [*gates_of(block.snapshot, block.occasion), *block.personal_gates()]:
         if variant is not None and left[variant] and not passing[variant]:
             removed_by = name
         left &= passing
         now = _distinct(products[left])
-        removed[name], count = count - now, now
+        removed[name], count = removed.get(name, 0) + count - now, now
     story = None
     if variant is not None:
         name = block.snapshot.catalog.labels["item_id"][int(variant)]

@@ -76,11 +76,13 @@ class Loaded:
     def _offers(self) -> Offers | None:
         return offers_at(self.folder.store, self.folder.items) if self.folder.store.has_offers else None
 
-    def _policy(self, rules: BusinessConfig, moment: int) -> Policy:
+    def _policy(self, asked: BusinessConfig, moment: int) -> Policy:
         """Working rules out for a large catalog takes longer than a page, and most calls repeat them."""
-        key, last = (rules, [window.is_open(moment) for window in rules.windows]), self._last_policy
+        both, last = (self.folder.config.business, asked), self._last_policy
+        key = asked, [window.is_open(moment) for rules in both for window in rules.windows]
         if last[0] != key:
-            last = self._last_policy = key, policy_of(rules, lambda: self.folder.items, moment)
+            standing, added = (policy_of(rules, lambda: self.folder.items, moment) for rules in both)
+            last = self._last_policy = key, standing.plus(added)
         return last[1]
 
     def engine(self, asking: Asking, radius: float | None = None) -> Engine:
@@ -91,9 +93,7 @@ class Loaded:
         place = None if place is None else checked_place(place)
         if place and self._offers is None:
             raise InputError("The workspace has no offers. Add them with `shelfwise import --offers FILE`.")
-        rules = self.folder.config.business.plus(
-            checked(asking.get("rules") or {}, BusinessConfig, "The rules asked for")
-        )
+        rules = checked(asking.get("rules") or {}, BusinessConfig, "The rules asked for")
         policy = self._policy(rules, moment)
         venues = self.scoring.venues
         if radius is not None:
