@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.candidates.block import Requests
 from shelfwise.candidates.occasion import Occasion
+from shelfwise.candidates.requests import Requests
 from shelfwise.engine.config import Config
 from shelfwise.engine.engine import Engine
 from shelfwise.ranking.model import rules_model

@@ -18,6 +18,7 @@ def engine(tmp_path_factory, grocer):
     """With something for every source: tastes, a thumbs up, offers, a boost and pins."""
     ids, random = grocer.items["item_id"], np.random.default_rng(0)
     items = grocer.items.with_columns(taste_sweet=random.random(len(ids)), taste_sour=random.random(len(ids)))
+    items = pl.concat([items, catalog([(f"unsold{n}",) for n in range(20)])], how="diagonal")
     offers = ids.to_frame().with_columns(venue_id=pl.lit("corner"), latitude=50.0, longitude=8.0)
     events = [grocer.events, log([("u1", "i7", 90, "thumbs_up")], "type")]
     workspace = Workspace.create(tmp_path_factory.mktemp("sources"), events, items, offers=offers)
@@ -28,12 +29,13 @@ def engine(tmp_path_factory, grocer):
         policy_of(rules, lambda: ledger.items, 0),
         offers=offers_at(ledger.store, ledger.items),
         place=(50.0, 8.0),
+        exploration=0.1,
     )
     return Engine(plain.snapshot, plain.model, occasion)
 
 
 def picks(engine, source, requests, limit=5):
-    block = engine.block(requests)
+    block = engine.block(requests._replace(seeds=requests.users.astype(np.int64) + 7))
     return [own[own >= 0] for own in best_of(SOURCES[source](block, limit), block, limit)]
 
 

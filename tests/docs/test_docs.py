@@ -12,8 +12,8 @@ import pytest
 
 from shelfwise.core.settings import checked
 from shelfwise.engine.config import Config
+from shelfwise.folder.config_file import ImportConfig
 from shelfwise.pages.wording import REASONS, TITLES
-from shelfwise.workspace.config_file import ImportConfig
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]

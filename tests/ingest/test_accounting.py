@@ -14,7 +14,7 @@ TEA = "ann,tea,2024-03-01\n"
 def test_identical_lines_are_two_events_and_a_retry_adds_nothing(shop):
     first, retry = shop.load(HEADER + TEA * 2), shop.load(HEADER + TEA * 2)
 
-    assert (first.stored, retry.stored, retry.duplicate, shop.store.revision) == (2, 0, 2, 1)
+    assert (first.stored, retry.stored, retry.duplicate, shop.store.revision.number) == (2, 0, 2, 1)
     assert retry.lines()[-1].startswith("Nothing new")
     assert shop.load(HEADER + TEA * 3).stored == 1
 
@@ -87,7 +87,7 @@ def test_a_table_with_no_usable_row_fails_the_whole_import(shop):
     with pytest.raises(InputError, match=r"(?s)no usable row.*'timestamp' is not a date.*line 2.*soon"):
         shop.load(HEADER + "ann,tea,soon\n", items="item_id\ntea\n")
 
-    assert Store.open(shop.store.folder).revision == 0
+    assert Store.open(shop.store.folder).revision.number == 0
     assert not (shop.folder / "rejects").exists()
 
 
@@ -102,6 +102,6 @@ def test_the_rejects_file_holds_no_formula(shop):
 def test_a_commit_records_what_it_read_and_its_time_range(shop):
     report = shop.load(HEADER + TEA + "ann,tea,2024-03-02\n")
 
-    [commit] = Store.open(shop.store.folder).commits
-    assert commit.files == report.files
-    assert (commit.first_timestamp, commit.last_timestamp) == (1_709_251_200_000_000, 1_709_337_600_000_000)
+    store = Store.open(shop.store.folder)
+    assert [(file.name, file.stored) for file in store.manifest.files] == [(report.files[0].name, 2)]
+    assert store.segments("events")[0].span == (1_709_251_200_000_000, 1_709_337_600_000_000)

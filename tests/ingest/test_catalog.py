@@ -62,7 +62,7 @@ def test_the_same_catalog_and_users_again_make_no_commit(shop):
     tables = {"items": "item_id,tags\ntea,a|b\nmug,\n", "users": "id,age\n7,25-34\n"}
     shop.load(**tables)
 
-    assert (shop.load(**tables).duplicate, shop.store.revision) == (3, 1)
+    assert (shop.load(**tables).duplicate, shop.store.revision.number) == (3, 1)
     assert shop.store.users().rows() == [("7", ["25-34"])]
 
 
@@ -106,7 +106,7 @@ def test_a_catalog_that_matches_nothing_fails_with_the_likely_fix(shop, events, 
     with pytest.raises(InputError, match=f"Only 0.0%.*{advice}"):
         shop.load(events, items=items)
 
-    assert shop.store.revision == 0
+    assert shop.store.revision.number == 0
 
 
 def test_a_catalog_is_checked_against_the_events_already_stored(shop):

@@ -135,7 +135,7 @@ def test_a_snapshot_replaces_the_last_and_the_same_one_changes_nothing(shop):
 
     report = shop.load(offers=shuffled, now=DAY)
 
-    assert (report.stored, report.duplicate, shop.store.revision) == (0, 2, 2)
+    assert (report.stored, report.duplicate, shop.store.revision.number) == (0, 2, 2)
     assert Store.open(shop.store.folder).offers()["price"].to_list() == [4, 5]
 
 

@@ -24,4 +24,6 @@ def test_a_stray_row_from_2099_leaves_the_plan_and_the_last_week_alone(make, gro
     stray = pl.concat([grocer.events, log([("u1", "i1", 75 * 365, 1.0)], "price")])
     clean, strayed = engine_of(trained), engine_of(make(stray, grocer.items, grocer.users))
     assert strayed.model.recipe.plan == clean.model.recipe.plan
-    assert np.corrcoef(clean.snapshot.stats["week"], strayed.snapshot.stats["week"])[0, 1] > 0.99
+    assert (
+        np.corrcoef(clean.snapshot.charts.stats["week"], strayed.snapshot.charts.stats["week"])[0, 1] > 0.99
+    )

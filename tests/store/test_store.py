@@ -24,7 +24,7 @@ def store(tmp_path):
 
 
 def test_an_empty_store_has_every_column_and_no_rows(store):
-    assert (store.revision, store.counts()) == (0, Counts(0, 0, 0))
+    assert (store.revision.number, store.counts()) == (0, Counts(0, 0, 0))
     assert store.events().select(EVENT_SCHEMA.names()).collect().schema == EVENT_SCHEMA
     assert store.items().schema == ITEM_SCHEMA
     assert store.users().columns == ["user_id"]
@@ -47,8 +47,8 @@ def test_an_open_store_keeps_its_revision_while_another_commits(store):
 
     store.commit(events=purchases(("bob", "mug", 2)), items=pl.DataFrame({"item_id": ["mug", "tea"]}))
 
-    assert (reader.revision, reader.events().collect().height, reader.items().height) == (1, 1, 1)
-    assert (store.revision, store.events().collect().height, store.items().height) == (2, 2, 2)
+    assert (reader.revision.number, reader.events().collect().height, reader.items().height) == (1, 1, 1)
+    assert (store.revision.number, store.events().collect().height, store.items().height) == (2, 2, 2)
 
 
 def test_writers_at_once_lose_nothing(store):

@@ -1,7 +1,6 @@
 """A block of requests, and what the stages know about the people making them."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,46 +9,26 @@ from shelfwise.candidates.alike import Reach, lookalikes
 from shelfwise.candidates.eligibility import bars_of, eligibility_of
 from shelfwise.candidates.habits import Habit, summarise
 from shelfwise.candidates.occasion import Occasion
+from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.stock import Stock
 from shelfwise.candidates.together import companions
 from shelfwise.candidates.wants import PROFILE_PULL, wants_of
 from shelfwise.core.arrays import (
     NONE,
     Flags,
-    Ints,
     Ragged,
     Table,
     blank_table,
-    joined,
     kept,
     lists_at,
     new_starts,
-    no_lists,
 )
-from shelfwise.snapshot.log import Event
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Snapshot
 from shelfwise.venues.offers import Reachable
 
 COMPANION_ANCHORS = 30
 PAGE_REACH = Reach(anchors=5, tokens=2, best_sellers=10, newest=4)
-
-
-class Requests(NamedTuple):
-    users: Ints  # NONE for someone that the snapshot does not know
-    later: Ragged[Table[Event]]  # their events since the snapshot, oldest first
-    excluded: Ragged[Ints]
-
-    @classmethod
-    def of(cls, users: Ints) -> "Requests":
-        return cls(users, Ragged(new_starts(len(users)), blank_table(Event, 0)), no_lists(len(users)))
-
-    @classmethod
-    def one(cls, user: int | None) -> "Requests":
-        return cls.of(np.array([NONE if user is None else user], np.int32))
-
-    def without(self, items: Ragged[Ints]) -> "Requests":
-        return self._replace(excluded=joined(self.excluded, items))
 
 
 class Block:
@@ -59,13 +38,13 @@ class Block:
         self, snapshot: Snapshot, plan: Plan, stock: Stock, occasion: Occasion, requests: Requests
     ) -> None:
         self.snapshot, self.plan, self.stock, self.occasion = snapshot, plan, stock, occasion
-        self.users, catalog, profiles = requests.users, snapshot.catalog, snapshot.profiles
+        self.users, self.seeds, catalog = requests.users, requests.seeds, snapshot.catalog
         # Scratch space for `slot_of`, by item or by token.
         self.slots = slots = np.empty(max(len(catalog.norms), len(catalog.tokens), 1), np.int32)
-        histories = joined(lists_at(snapshot.histories, requests.users), requests.later)
-        self.habits, self.shoppers = summarise(histories, slots)
+        self.habits, self.shoppers = summarise(requests.histories(snapshot), slots)
 
-        profile = profiles.of_user[requests.users]
+        profiles = requests.profiles or snapshot.profiles
+        profile = profiles.of_user[:-1] if requests.profiles else profiles.of_user[requests.users]
         self.has_profile = profile != NONE
         self.wants = wants_of(profiles, profile, self.habits, catalog.traits)
         self.chosen_categories = lists_at(profiles.categories, profile)
@@ -73,7 +52,7 @@ class Block:
             self.habits, catalog.item_tokens, self.chosen_categories, PROFILE_PULL, slots
         )
         avoided = lists_at(profiles.excluded, profiles.exclusions[profile])
-        self.bars = bars_of(self.habits, avoided, requests.excluded, plan.repeats)
+        self.bars = bars_of(self.habits, avoided, requests.excluded, plan.repeats or requests.may_repeat)
         self.eligibility = eligibility_of(stock.offered, self.bars.values())
 
         self.together = companions(self.habits, snapshot.together, slots, COMPANION_ANCHORS)

@@ -39,7 +39,7 @@ class BusinessConfig(Settings, frozen=True):
     hide: Conditions = ()  # and none of these
     exclude: Annotated[tuple[str, ...], msgspec.Meta(max_length=100_000)] = ()  # item or group ids
     pins: Annotated[tuple[str, ...], msgspec.Meta(max_length=100)] = ()  # item ids, shown first
-    caps: dict[str, Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]] = {}  # noqa: RUF012 (msgspec copies it)
+    caps: dict[str, Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]] = {}
     boosts: Annotated[tuple[Boost, ...], msgspec.Meta(max_length=1000)] = ()
     windows: Annotated[tuple[Window, ...], msgspec.Meta(max_length=1000)] = ()
 

@@ -26,3 +26,4 @@ class Occasion(NamedTuple):
     offers: Offers | None = None
     venues: VenueConfig = VenueConfig()
     place: tuple[float, float] | None = None  # latitude and longitude
+    exploration: float = 0.0  # the share of slots that are drawn by lot, for requests with seeds

@@ -25,7 +25,12 @@ from shelfwise.core.arrays import (
 )
 from shelfwise.core.kernels import keep_best, kernel, slot_of
 
+# Logs hold these, so a new source goes last.
 SOURCE_BITS = {name: 1 << place for place, name in enumerate(SOURCES)}
+
+
+def source_names(bits: int) -> list[str]:
+    return [name for name, bit in SOURCE_BITS.items() if bits & bit]
 
 
 class Candidate:
@@ -75,7 +80,7 @@ class Slate:
         self.block, self.starts, self.candidates = block, candidates.starts, candidates.values
         self.items: Ints = candidates.values["key"].copy()
         self.requests = owners_of(candidates.starts)
-        self.stats = block.snapshot.stats.take(self.items)
+        self.stats = block.snapshot.charts.stats.take(self.items)
         # Where the block holds more about the item, or NONE.
         self.habit = self._places_in(block.habits)
         self.together = self._places_in(block.together)

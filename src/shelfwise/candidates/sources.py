@@ -6,10 +6,12 @@ import numpy as np
 
 from shelfwise.candidates.alike import Reach, lookalikes
 from shelfwise.candidates.block import Block
+from shelfwise.candidates.eligibility import Eligibility, allowed
 from shelfwise.candidates.favourites import Aisles, favourites
 from shelfwise.candidates.proposals import Proposals, proposals_of, room_for_proposals
 from shelfwise.candidates.wants import closest_in_taste
-from shelfwise.core.arrays import Ints, kept, lengths_of, spans
+from shelfwise.core.arrays import NONE, Ints, Longs, kept
+from shelfwise.core.kernels import kernel
 
 CATEGORY_DEPTH = 8  # enough for a row
 ATTRIBUTE_DEPTH = 3
@@ -38,17 +40,22 @@ def in_categories(block: Block, limit: int) -> Proposals:
     stock, snapshot, visited = block.stock, block.snapshot, -(-limit // CATEGORY_DEPTH)
     leading = stock.leading_categories[: 2 * visited]
     aisles = Aisles(
-        stock.is_category, leading, stock.token_items, snapshot.token_pace, visited, CATEGORY_DEPTH
+        stock.is_category, leading, stock.token_items, snapshot.charts.token_pace, visited, CATEGORY_DEPTH
     )
-    return favourites(block.affinities, aisles, snapshot.stats, block.eligibility, block.slots)
+    return favourites(block.affinities, aisles, snapshot.charts.stats, block.eligibility, block.slots)
 
 
 def in_attributes(block: Block, limit: int) -> Proposals:
     stock, snapshot, none = block.stock, block.snapshot, np.empty(0, np.int32)
     aisles = Aisles(
-        stock.is_attribute, none, stock.token_items, snapshot.token_pace, limit // 2 + 1, ATTRIBUTE_DEPTH
+        stock.is_attribute,
+        none,
+        stock.token_items,
+        snapshot.charts.token_pace,
+        limit // 2 + 1,
+        ATTRIBUTE_DEPTH,
     )
-    return favourites(block.affinities, aisles, snapshot.stats, block.eligibility, block.slots)
+    return favourites(block.affinities, aisles, snapshot.charts.stats, block.eligibility, block.slots)
 
 
 def in_taste(block: Block, limit: int) -> Proposals:
@@ -72,7 +79,9 @@ def nearby(block: Block, limit: int) -> Proposals:
         return room_for_proposals(len(block), 0)
     starts, found = block.nearby
     return proposals_of(
-        starts, found["key"], (block.snapshot.stats["pace"][found["key"]] + 1e-6) / (1 + found["distance"])
+        starts,
+        found["key"],
+        (block.snapshot.charts.stats["pace"][found["key"]] + 1e-6) / (1 + found["distance"]),
     )
 
 
@@ -92,11 +101,39 @@ def pinned(block: Block, limit: int) -> Proposals:
     )
 
 
+def unseen(block: Block, limit: int) -> Proposals:
+    """A few of the items that nobody has touched, for exploration to give a first view."""
+    items = block.stock.unseen
+    if block.seeds is None or not block.occasion.exploration or not len(items):
+        return room_for_proposals(len(block), 0)
+    return _runs_of(items, block.seeds % len(items), block, limit)
+
+
 def _first_of(items: Ints, block: Block, limit: int) -> Proposals:
-    """Enough of a ranked list that each request still has `limit` once its barred items are gone."""
-    lengths = np.minimum(limit + lengths_of(block.eligibility.starts), len(items))
-    starts, places = spans(np.zeros(len(block), np.int64), lengths)
-    return proposals_of(starts, items[places], -places)
+    return _runs_of(items, np.zeros(len(block), np.int64), block, limit)
+
+
+def _runs_of(items: Ints, firsts: Longs, block: Block, limit: int) -> Proposals:
+    """For each request, the eligible items of a list from one place on, and round its end."""
+    found = room_for_proposals(len(block), min(limit, len(items)))
+    if len(items):
+        _run(items, firsts, block.eligibility, limit, found)
+    return found
+
+
+@kernel
+def _run(items: Ints, firsts: Longs, eligibility: Eligibility, limit: int, found: Proposals) -> None:
+    for request in range(len(firsts)):
+        start = end = found.starts[request]
+        for n in range(len(items)):
+            item = items[(firsts[request] + n) % len(items)]
+            if allowed(eligibility, request, item):
+                proposal = found.values[end]
+                proposal.key, proposal.score, proposal.anchor = item, -n, NONE
+                end += 1
+                if end - start == limit:
+                    break
+        found.starts[request + 1] = end
 
 
 SOURCES: dict[str, Source] = {
@@ -113,6 +150,7 @@ SOURCES: dict[str, Source] = {
     "nearby": nearby,
     "boosted": boosted,
     "pinned": pinned,
+    "unseen": unseen,
 }
 DEFAULT_LIMITS = {
     "bought_before": 150,
@@ -128,4 +166,5 @@ DEFAULT_LIMITS = {
     "nearby": 60,
     "boosted": 40,
     "pinned": 200,
+    "unseen": 4,
 }

@@ -19,6 +19,7 @@ class Stock(NamedTuple):
     faces: Ints  # by item: its busiest available variant
     popular: Ints  # the offered items, best selling first
     arrivals: Ints  # newest first
+    unseen: Ints  # those with no event yet
     token_items: Ragged[Ints]
     is_category: Flags  # by token
     is_attribute: Flags
@@ -44,20 +45,17 @@ def gates_of(snapshot: Snapshot, occasion: Occasion) -> list[tuple[str, Flags]]:
     ]
 
 
-def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion, last: Stock | None = None) -> Stock:
-    """`last`, a stock of the same snapshot, is given back if it offers the same."""
+def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion) -> Stock:
     catalog = snapshot.catalog
     available = np.logical_and.reduce([passing for _, passing in gates_of(snapshot, occasion)])
-    if last and np.array_equal(available, last.available):
-        return last
     faces = _faces(catalog.availability.products, available, snapshot.variant_events)
     offered = faces != NONE
-    popular = snapshot.popular[offered[snapshot.popular]]
-    arrivals = popular[snapshot.arrived[popular]]
-    published = snapshot.stats["published"][arrivals]
+    popular = snapshot.charts.popular[offered[snapshot.charts.popular]]
+    arrivals = popular[snapshot.charts.arrived[popular]]
+    published = snapshot.charts.stats["published"][arrivals]
     facets = catalog.tokens["facet"]
     is_category = (facets == 0) & (plan.facets[:1] == ("category",))
-    token_items = kept(snapshot.token_items, offered.take(snapshot.token_items.values))
+    token_items = kept(snapshot.charts.token_items, offered.take(snapshot.charts.token_items.values))
     categories = np.flatnonzero(is_category & (np.diff(token_items.starts) > 0)).astype(np.int32)
     return Stock(
         catalog=catalog,
@@ -66,11 +64,12 @@ def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion, last: Stock | N
         faces=faces,
         popular=popular,
         arrivals=arrivals[best_first(np.where(published < 0, -np.inf, -published))],
+        unseen=popular[snapshot.variant_events[faces[popular]] == 0],
         token_items=token_items,
         is_narrowed=bool((catalog.availability.listed & ~available).any()),
         is_category=is_category,
         is_attribute=(facets != NONE) & ~is_category,
-        leading_categories=categories[best_first(snapshot.token_pace[categories])],
+        leading_categories=categories[best_first(snapshot.charts.token_pace[categories])],
     )
 
 

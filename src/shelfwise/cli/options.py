@@ -13,8 +13,8 @@ from typer import Argument, Option
 from shelfwise.core.errors import InputError
 
 if TYPE_CHECKING:
+    from shelfwise.folder.config_file import Reading
     from shelfwise.workspace.asking import Asking
-    from shelfwise.workspace.config_file import Reading
 
 WHOLE, DECIMAL = r"\d{1,9}", r"[-+]?(\d+\.?\d*|\.\d+)"
 
@@ -114,6 +114,7 @@ def asking(
     cap: Annotated[Many, Option(metavar="COLUMN=N", help="At most N items with one value.")] = None,
     near: Annotated[str | None, Option(metavar="LAT,LON", help="Where the user is.")] = None,
     at: Moment = None,
+    placement: Annotated[str | None, Option(metavar="NAME", help="Use its settings and rules.")] = None,
 ) -> "Asking":
     rules = {
         "only": only or [],
@@ -126,7 +127,8 @@ def asking(
         ],
         "caps": {column: int(number("--cap", most, WHOLE)) for column, most in pairs("--cap", cap)},
     }
-    return {"model": model, "at": at, "rules": rules, "near": None if near is None else place("--near", near)}
+    where = None if near is None else place("--near", near)
+    return {"model": model, "at": at, "rules": rules, "near": where, "placement": placement}
 
 
 def pairs(option: str, texts: Many, sign: str = "=") -> list[tuple[str, str]]:

@@ -16,6 +16,7 @@ from shelfwise.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from shelfwise.selection.backtest import Backtest
+    from shelfwise.serving.replay import Replay
 
 USERS_SHOWN = 20
 # What a spreadsheet would run. An id such as -aB3 or +4915 calls nothing, and stays exact.
@@ -105,12 +106,30 @@ def show_lines(lines: Iterable[str]) -> None:
 
 def show_status(status: Status, as_json: bool) -> None:
     if as_json:
-        print(msgspec.json.encode(status).decode())
+        show_json(status)
         return
     span = f", from {status.first_event} to {status.last_event}" if status.events else ""
     print(f"{status.events:,} events{span}")
     print(f"{status.users:,} users, {status.items:,} items")
     print(f"Live: {status.live}. Newest learned model: {status.candidate or 'none yet'}.")
+
+
+def show_json(value: Any) -> None:
+    print(msgspec.json.encode(value).decode())
+
+
+def show_frame(frame: pl.DataFrame, title: str | None = None) -> None:
+    cells = frame.with_columns(pl.selectors.float().cast(pl.Float64).round(4)).cast(pl.String).fill_null("")
+    _table(title, frame.columns, cells.rows())
+
+
+def show_replay(replayed: "Replay", as_json: bool) -> None:
+    if as_json:
+        show_json(replayed._replace(logged=replayed.logged.to_dicts())._asdict())  # type: ignore[arg-type]
+        return
+    show_lines(f"{name}: {value}" for name, value in replayed.record.items())
+    show_frame(replayed.logged.drop("row_kind", "row_key"))
+    print(replayed.verdict)
 
 
 def show_backtest(backtest: "Backtest", as_json: bool) -> None:

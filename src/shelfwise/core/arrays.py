@@ -30,6 +30,8 @@ class Table(Protocol[RecordT]):
     @overload
     def __setitem__(self, key: int | np.integer[Any], value: RecordT) -> None: ...
     @overload
+    def __setitem__(self, key: slice, value: Self) -> None: ...
+    @overload
     def __setitem__(self, key: str, value: Any) -> None: ...
     def take(self, indices: NDArray[Any]) -> Self: ...
 
@@ -121,3 +123,11 @@ def joined(first: Ragged[Any], second: Ragged[Any]) -> Ragged[Any]:
         return first
     ends = first.starts[1:].repeat(lengths_of(second.starts))
     return Ragged(first.starts + second.starts, np.insert(first.values, ends, second.values))
+
+
+def padded(values: NDArray[Any], length: int, filler: float) -> NDArray[Any]:
+    return np.append(values, np.full(length - len(values), filler, values.dtype))
+
+
+def padded_lists(lists: Ragged[ValuesT], count: int) -> Ragged[ValuesT]:
+    return Ragged(padded(lists.starts, count + 1, lists.starts[-1]), lists.values)

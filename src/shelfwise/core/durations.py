@@ -1,6 +1,10 @@
 """Lengths of time, in microseconds."""
 
+import time
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import msgspec
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -11,12 +15,20 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 
 UNITS = {"d": (DAY, "day"), "h": (HOUR, "hour"), "m": (MINUTE, "minute")}
-DURATION_PATTERN = r"^[1-9][0-9]{0,3}[dhm]$"
+Duration = Annotated[str, msgspec.Meta(pattern=r"^[1-9][0-9]{0,3}[dhm]$")]
 
 
 def microseconds(moment: datetime) -> int:
     """Since 1970. A moment with no zone is in UTC."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(microseconds=1)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def iso(moment: int) -> str:
+    return (EPOCH + timedelta(microseconds=moment)).isoformat(timespec="seconds")
 
 
 def parse_duration(text: str) -> int:

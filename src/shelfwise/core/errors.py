@@ -7,3 +7,23 @@ class ShelfwiseError(Exception):
 
 class InputError(ShelfwiseError):
     """A file, option or workspace is not what it must be. The message says where, what and how to fix it."""
+
+
+class NotFoundError(InputError):
+    """The item, placement or request that was named does not exist."""
+
+
+class ConflictError(InputError):
+    """What was asked for contradicts what is stored."""
+
+
+class UnavailableError(ShelfwiseError):
+    """The database or the disk can't do it now. It may be tried again."""
+
+
+class LimitError(ShelfwiseError):
+    """Too much was sent in too short a time."""
+
+
+class ForbiddenError(ShelfwiseError):
+    """The caller may not do this."""

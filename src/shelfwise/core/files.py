@@ -3,11 +3,14 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Generic, TypeVar
 
 STAGING_PREFIX = ".staging-"
+
+ReadT = TypeVar("ReadT")
 
 
 @contextmanager
@@ -19,11 +22,44 @@ def atomically(path: Path) -> Iterator[Path]:
     try:
         staged = staging / path.name
         yield staged
-        for file in staged.iterdir() if staged.is_dir() else [staged]:
+        for file in filter(Path.is_file, staged.rglob("*")) if staged.is_dir() else [staged]:
             with file.open("r+b") as written:
                 os.fsync(written.fileno())
         if staged.is_dir() and path.exists():
             path.replace(staging / "replaced")  # A folder can't be renamed over another that holds files.
         staged.replace(path)
+        _sync_folder(path.parent)
     finally:
         shutil.rmtree(staging)
+
+
+def version_of(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written or replaced, and is empty if there is none."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return ()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+class Watched(Generic[ReadT]):
+    """What a file holds, read again whenever it has changed."""
+
+    def __init__(self, path: Path, read: Callable[[], ReadT]) -> None:
+        self._path, self._read = path, read
+        self._last = version_of(path), read()
+
+    def __call__(self) -> ReadT:
+        if (version := version_of(self._path)) != self._last[0]:
+            self._last = version, self._read()
+        return self._last[1]
+
+
+def _sync_folder(folder: Path) -> None:
+    """A rename outlasts a power cut only once its folder is on disk. Windows can't open a folder."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -82,6 +82,15 @@ def keep_best(keys: Ints, scores: Floats, held: int, key: int, score: float) -> 
     return held + 1
 
 
+@step
+def mixed(seed: int, number: int) -> int:
+    """64 well-mixed bits for each pair, by SplitMix64's finaliser. No library's version changes them."""
+    bits = np.uint64(seed) + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)  # type: ignore[return-value]
+
+
 def best_first(values: NDArray[Any], lists: Ints | None = None) -> Ints:
     """The places of the values, highest first and ties in order, within each of up to 256 lists.
 

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from shelfwise.candidates.block import Requests
+from shelfwise.candidates.requests import Requests
 from shelfwise.core.arrays import Ints, Table
 from shelfwise.core.progress import Advance
 from shelfwise.core.threads import in_parallel

@@ -1,40 +1,92 @@
 """The settings of every stage, as the sections of `shelfwise.toml`."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.sources import DEFAULT_LIMITS
-from shelfwise.core.settings import Settings, require_one_of
+from shelfwise.core.errors import NotFoundError
+from shelfwise.core.settings import Settings, checked, require_one_of
 from shelfwise.engine.onboarding import Question
 from shelfwise.pages.composers import COMPOSERS
 from shelfwise.pages.layout import PageConfig
 from shelfwise.pages.wording import WordingConfig
 from shelfwise.ranking.model import RulesVersion, TrainingConfig
-from shelfwise.ranking.rules import ScoringConfig
+from shelfwise.ranking.rules import ScoringConfig, Share
 from shelfwise.snapshot.plan import LearningConfig
+
+PLACEMENTS = ("home", "product", "cart", "email", "other")  # these exist without a section of their own
+PLACEMENT_NAME = r"^[a-z][a-z0-9_]{0,31}$"
 
 
 class CatalogConfig(Settings, frozen=True):
     leave_out: tuple[str, ...] = ()  # item ids, with * and ? as wildcards
 
 
+class Setting(Settings, frozen=True):
+    """What a placement, or one value of a request's context, changes."""
+
+    pages: dict[str, Any] = {}
+    business: BusinessConfig = BusinessConfig()
+    top: Annotated[int, msgspec.Meta(ge=1, le=500)] | None = None
+    fields: tuple[str, ...] | None = None
+    exploration: Share | None = None
+
+
+class Scene(NamedTuple):
+    """Where an answer will be shown."""
+
+    placement: str | None = None
+    context: tuple[tuple[str, str], ...] = ()  # only pairs that the config has a setting for
+
+
 class Config(Settings, frozen=True):
     catalog: CatalogConfig = CatalogConfig()
     learning: LearningConfig = LearningConfig()
-    candidates: dict[str, Annotated[int, msgspec.Meta(ge=0, le=2000)]] = {}  # noqa: RUF012 (msgspec copies it)
+    candidates: dict[str, Annotated[int, msgspec.Meta(ge=0, le=2000)]] = {}
     training: TrainingConfig = TrainingConfig()
     pages: PageConfig = PageConfig()
     scoring: ScoringConfig = ScoringConfig()
     business: BusinessConfig = BusinessConfig()
     wording: WordingConfig = WordingConfig()
-    questionnaire: dict[str, Question] = {}  # noqa: RUF012
+    questionnaire: dict[str, Question] = {}
+    placements: dict[Annotated[str, msgspec.Meta(pattern=PLACEMENT_NAME)], Setting] = {}
+    context: dict[str, dict[str, Setting]] = {}
 
     def __post_init__(self) -> None:
         for source in self.candidates:
             require_one_of(DEFAULT_LIMITS, source, "candidate source")
         require_one_of(COMPOSERS, self.pages.compose, "composer")
+        for name, setting in self.named_settings():
+            checked({"pages": msgspec.structs.asdict(self.pages) | setting.pages}, Config, name)
+
+    def named_settings(self) -> list[tuple[str, Setting]]:
+        placements = [(f"placements.{name}", own) for name, own in self.placements.items()]
+        return placements + [
+            (f"context.{key}.{value}", own)
+            for key, values in self.context.items()
+            for value, own in values.items()
+        ]
+
+    def known_context(self, context: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+        """The pairs that have a setting, in the config's order. Case does not matter."""
+        given = {key.casefold(): str(value).casefold() for key, value in context.items()}
+        return tuple(
+            (key, value)
+            for key, own in self.context.items()
+            for value in own
+            if given.get(key.casefold()) == value.casefold()
+        )
+
+    def settings(self, scene: Scene) -> list[Setting]:
+        """Those that apply. Business rules add up, and of the rest the last counts."""
+        if scene.placement not in (None, *PLACEMENTS, *self.placements):
+            names = ", ".join(dict.fromkeys([*PLACEMENTS, *self.placements]))
+            raise NotFoundError(f"There is no placement {scene.placement!r}. Choose from {names}.")
+        placed = [self.placements[scene.placement]] if scene.placement in self.placements else []
+        return placed + [self.context[key][value] for key, value in scene.context]
 
     @property
     def limits(self) -> dict[str, int]:

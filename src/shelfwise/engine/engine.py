@@ -1,16 +1,23 @@
 """The one path: request, candidates, filters, features, heads, value, rows, page, reasons."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
-from shelfwise.candidates.block import Block, Requests
+from shelfwise.candidates.block import Block
 from shelfwise.candidates.occasion import Occasion
+from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import Candidates, Slate, gather
-from shelfwise.candidates.stock import Stock, stock_of
-from shelfwise.core.arrays import NONE, Ragged, Table, lengths_of, spans, starts_by
+from shelfwise.candidates.stock import stock_of
+from shelfwise.core.arrays import NONE, Ragged, Table, starts_by
+from shelfwise.core.caches import Recent
 from shelfwise.engine.shown import Shown, shown_of
 from shelfwise.pages.composers import COMPOSERS
-from shelfwise.pages.layout import PageConfig, layout_of
-from shelfwise.pages.shelves import shelves_of
+from shelfwise.pages.exploration import explore
+from shelfwise.pages.grid import Composer, one_row
+from shelfwise.pages.layout import Layout, PageConfig, layout_of
+from shelfwise.pages.shelves import one_shelf, shelves_of
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.ranking import Ranking, rank
 from shelfwise.snapshot.snapshot import Snapshot
@@ -19,16 +26,22 @@ FEWEST_CANDIDATES = 200
 CANDIDATES_PER_SLOT = 4
 SMALL_CATALOG = 500  # is scored whole
 CAPPED_CANDIDATES = 2000
+LAYOUTS_KEPT = 64
 
 
 class Engine:
-    """Training, backtests and every command run through here, a block of requests at a time."""
+    """Training, backtests, commands and the server run through here, a block of requests at a time."""
 
-    def __init__(
-        self, snapshot: Snapshot, model: Model, occasion: Occasion, last: Stock | None = None
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, model: Model, occasion: Occasion) -> None:
         self.snapshot, self.model, self.occasion = snapshot, model, occasion
-        self.stock = stock_of(snapshot, model.recipe.plan, occasion, last)
+        self.stock = stock_of(snapshot, model.recipe.plan, occasion)
+        self._layouts = Recent[tuple[PageConfig, bool], Layout](LAYOUTS_KEPT)
+
+    def on(self, occasion: Occasion, model: Model) -> Self:
+        """The engine for an occasion with the same items on offer, and a model with the same plan."""
+        engine = copy(self)
+        engine.occasion, engine.model = occasion, model
+        return engine
 
     def block(self, requests: Requests) -> Block:
         return Block(self.snapshot, self.model.recipe.plan, self.stock, self.occasion, requests)
@@ -45,14 +58,29 @@ class Engine:
     def rank(self, requests: Requests, wanted: int = 0) -> Ranking:
         return self.score(Slate(*self.candidates(requests, wanted)))
 
+    def layout(self, config: PageConfig) -> Layout:
+        key = config, self.occasion.place is None
+        return self._layouts.get(key, lambda: layout_of(config, self.stock, self.occasion))
+
     def page_candidates(self, config: PageConfig) -> int:
-        rows, cols = config.shape(self.snapshot.catalog)
-        return CANDIDATES_PER_SLOT * rows * cols
+        return CANDIDATES_PER_SLOT * self.layout(config).weights.size
+
+    def compose(self, ranking: Ranking, config: PageConfig, composer: Composer | None = None) -> Table[Shown]:
+        layout = self.layout(config)
+        shelves = shelves_of(ranking, config.row_kinds, layout)
+        grid = (composer or COMPOSERS[config.compose])(shelves, layout)
+        probabilities = explore(ranking.slate, shelves, grid)
+        request, row, position = filled = (grid.slots != NONE).nonzero()
+        shelf = shelves.table.take(grid.rows[request, row])
+        keys = np.where(shelf["kind"] == layout.spare, row, shelf["key"])
+        return shown_of(
+            ranking, grid.slots[filled], probabilities[filled], position, row, shelf["kind"], keys
+        )
 
     def rank_for_page(self, requests: Requests, config: PageConfig, page: int = 1) -> Ranking:
         """A later page is the first page of what the earlier ones left."""
         ranking = self.rank(requests, self.page_candidates(config))
-        if page == 1 or not len(shown := compose(ranking, config)):
+        if page == 1 or not len(shown := self.compose(ranking, config)):
             return ranking
         starts = starts_by(shown["request"], len(requests.users))
         return self.rank_for_page(requests.without(Ragged(starts, shown["item"])), config, page - 1)
@@ -61,20 +89,13 @@ class Engine:
         return top_of(self.rank(requests, top), top)
 
     def pages(self, requests: Requests, config: PageConfig, page: int = 1) -> Table[Shown]:
-        return compose(self.rank_for_page(requests, config, page), config)
+        return self.compose(self.rank_for_page(requests, config, page), config)
 
 
 def top_of(ranking: Ranking, top: int) -> Table[Shown]:
-    starts, order = ranking.order
-    places = spans(starts[:-1], np.minimum(lengths_of(starts), top)).values
-    return shown_of(ranking, order[places], position=places - starts[ranking.slate.requests[order[places]]])
-
-
-def compose(ranking: Ranking, config: PageConfig) -> Table[Shown]:
-    layout = layout_of(config, ranking.slate.block)
-    shelves = shelves_of(ranking, config.row_kinds, layout)
-    grid = COMPOSERS[config.compose](shelves, layout)
-    request, row, position = np.nonzero(grid.slots != NONE)
-    shelf = shelves.table.take(grid.rows[request, row])
-    keys = np.where(shelf["kind"] == layout.spare, row, shelf["key"])
-    return shown_of(ranking, grid.slots[request, row, position], position, row, shelf["kind"], keys)
+    """A list is a page of one row."""
+    shelves = one_shelf(ranking)
+    grid = one_row(shelves, top)
+    probabilities = explore(ranking.slate, shelves, grid)
+    filled = (grid.slots != NONE).nonzero()
+    return shown_of(ranking, grid.slots[filled], probabilities[filled], position=filled[2])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shelfwise.candidates.slate import SOURCE_BITS
+from shelfwise.candidates.slate import SOURCE_BITS, source_names
 from shelfwise.candidates.stock import gates_of
 from shelfwise.core.arrays import Ints, Table
 from shelfwise.engine.shown import Shown
@@ -72,9 +72,7 @@ def _fate(ranking: Ranking, shown: Table[Shown], variant: int) -> str:
     if item not in slate.items:
         return "is not shown. It is eligible, but no source proposed it."
     [candidate] = np.flatnonzero(slate.items == item)
-    sources = ", ".join(
-        name for name, bit in SOURCE_BITS.items() if slate.candidates["sources"][candidate] & bit
-    )
+    sources = ", ".join(source_names(slate.candidates["sources"][candidate]))
     parts = " + ".join(
         f"{name} {values[candidate]:.4f}" for name, values in ranking.parts.items() if values[candidate]
     )

@@ -6,7 +6,7 @@ import polars as pl
 from shelfwise.core.arrays import Table
 from shelfwise.engine.shown import PART_PREFIX, Shown
 from shelfwise.pages.row_kinds import ROW_KINDS
-from shelfwise.pages.wording import Wording, reason_codes
+from shelfwise.pages.wording import Wording, reason_codes, spell_column, title_codes
 
 
 def list_frame(shown: Table[Shown], user_ids: pl.Series, wording: Wording, model_id: str) -> pl.DataFrame:
@@ -15,7 +15,7 @@ def list_frame(shown: Table[Shown], user_ids: pl.Series, wording: Wording, model
         "rank": shown["position"] + 1,
         "item_id": wording.item_ids.gather(shown["variant"]),
         "score": shown["score"],
-        "reason": wording.reasons(shown["reason"], shown["detail"]),
+        "reason": spell_column(wording.reasons, shown["reason"], shown["detail"]),
         "match": shown["match"],
     }
     parts = {
@@ -34,8 +34,10 @@ def page_frame(shown: Table[Shown], user_ids: pl.Series, wording: Wording, model
     by_row = pl.DataFrame(
         {
             "row_kind": pl.Series(list(ROW_KINDS)).gather(rows["kind"]),
-            "row_key": wording.row_keys(rows["kind"], rows["key"]),
-            "row_title": wording.row_titles(rows["kind"], rows["key"], rows["key_untaken"]),
+            "row_key": spell_column(wording.row_keys, rows["kind"], rows["key"]),
+            "row_title": spell_column(
+                wording.row_titles, title_codes(rows["kind"], rows["key_untaken"]), rows["key"]
+            ),
         }
     )
     slots = list_frame(shown, user_ids, wording, model_id).drop("rank").hstack(by_row[row_of])

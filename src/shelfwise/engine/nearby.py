@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from shelfwise.candidates.block import Block, Requests
+from shelfwise.candidates.block import Block
 from shelfwise.candidates.eligibility import HAD
+from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.sources import SOURCES
 from shelfwise.core.arrays import Floats, kept
@@ -21,7 +22,7 @@ BARRED = -1
 
 def nearby(
     engine: Engine,
-    user: int | None,
+    requests: Requests,
     variant: int | None,
     only: Sequence[str],
     prefer: Sequence[str],
@@ -32,7 +33,7 @@ def nearby(
     occasion, products = engine.occasion, engine.snapshot.catalog.availability.products
     if occasion.offers is None or occasion.place is None:
         raise InputError("Say where to look, with a latitude and a longitude.")
-    block = engine.block(Requests.one(user))
+    block = engine.block(requests)
     if variant is None:
         match = _matches(engine, block, occasion.offers, only)[products]
     else:

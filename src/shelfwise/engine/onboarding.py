@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import polars as pl
 
-from shelfwise.candidates.block import Requests
+from shelfwise.candidates.requests import Requests
 from shelfwise.core.arrays import Table, one_list
 from shelfwise.core.conditions import Condition, matching
 from shelfwise.core.errors import InputError
@@ -19,6 +19,7 @@ from shelfwise.core.settings import Settings, require_between, require_one_of
 from shelfwise.engine.engine import Engine, top_of
 from shelfwise.engine.shown import Shown
 from shelfwise.ranking.caps import places_in_category
+from shelfwise.ranking.ranking import Ranking
 from shelfwise.snapshot.traits import LEVELS, TasteScale
 
 
@@ -26,7 +27,7 @@ class Answer(Settings, frozen=True):
     """What choosing it says about the user."""
 
     text: str = ""
-    taste: dict[str, Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]] = {}  # noqa: RUF012 (msgspec copies it)
+    taste: dict[str, Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]] = {}
     categories: tuple[str, ...] = ()
     budget: Annotated[float, msgspec.Meta(gt=0)] | None = None
     experience: str | None = None
@@ -43,12 +44,24 @@ class Question(Settings, frozen=True):
     multiple: bool = False
 
 
-def picker(engine: Engine, count: int) -> Table[Shown]:
+def picker(engine: Engine, count: int) -> tuple[Ranking, Table[Shown]]:
     """The best of each category, then the second best of each, and so on."""
     ranking = engine.rank(Requests.one(None), 10 * count)
     order = ranking.order.values
     rounds = places_in_category(ranking.slate, ranking.order)[order]
-    return top_of(ranking._replace(order=one_list(order[best_first(-rounds)])), count)
+    return ranking, top_of(ranking._replace(order=one_list(order[best_first(-rounds)])), count)
+
+
+def questions_of(questionnaire: Mapping[str, Question]) -> dict[str, dict[str, Any]]:
+    """What a user sees of it: by name, text, multiple, and the text of each answer."""
+    return {
+        name: {
+            "text": own.text,
+            "multiple": own.multiple,
+            "answers": {key: answer.text or key for key, answer in own.answers.items()},
+        }
+        for name, own in questionnaire.items()
+    }
 
 
 def chosen_answers(
@@ -94,6 +107,10 @@ def updated_profile(old: Mapping[str, Any], answers: Sequence[Answer], items: pl
         "experience": fmean(levels) if levels else old.get("experience"),
         "exclusions": sorted(exclusions.union(old.get("exclusions") or [])),
     }
+
+
+def readable_profile(profile: Mapping[str, Any]) -> dict[str, Any]:
+    return {**profile, "taste": {taste["name"]: taste["value"] for taste in profile["taste"]}}
 
 
 def _check_exclusion(text: str, items: pl.DataFrame) -> None:

@@ -22,9 +22,11 @@ class Shown:
     request: int
     row: int
     position: int
+    candidate: int  # its place in the slate
     item: int
     variant: int
     score: float
+    probability: float  # that this slot got this item, given the slots before it
     match: int
     times: int  # that the user has taken it
     kind: int  # of the row; NONE in a list
@@ -38,6 +40,7 @@ class Shown:
 def shown_of(
     ranking: Ranking,
     candidates: Ints,
+    probability: Column | float,
     position: Column,
     row: Column = 0,
     kind: Column = NONE,
@@ -51,6 +54,7 @@ def shown_of(
     )
     shown = blank_table(Shown, len(candidates), tuple(PART_PREFIX + name for name in parts))
     shown["request"], shown["row"], shown["position"] = slate.requests[candidates], row, position
+    shown["candidate"], shown["probability"] = candidates, probability
     shown["item"], shown["variant"] = slate.items[candidates], slate.variants[candidates]
     shown["score"], shown["match"] = ranking.values[candidates], ranking.matches(candidates).round()
     shown["times"], shown["kind"], shown["key"] = slate.times[candidates], kind, key
@@ -63,6 +67,8 @@ def shown_of(
 
 def _key_untaken(ranking: Ranking, shown: Table[Shown]) -> NDArray[np.bool_]:
     block, anchored = ranking.slate.block, shown["kind"] == KIND_CODES["because_you"]
+    if not anchored.any():
+        return np.asarray(anchored)
     starts = starts_by(shown["request"][anchored], len(block))
     anchors = block.snapshot.catalog.availability.products[shown["key"][anchored]]
     habits = places_in(block.habits, Ragged(starts, anchors), block.slots)

@@ -6,16 +6,18 @@ import numpy as np
 
 from shelfwise.candidates.alike import Reach, lookalikes
 from shelfwise.candidates.baskets import LARGEST_BASKET, complements
-from shelfwise.candidates.block import Block, Requests
+from shelfwise.candidates.block import Block
 from shelfwise.candidates.habits import Habit
 from shelfwise.candidates.proposals import Proposals, proposals_of
+from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.together import companions
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, new_table, one_list
 from shelfwise.engine.engine import FEWEST_CANDIDATES, Engine, top_of
 from shelfwise.engine.shown import Shown
 from shelfwise.pages.reasons import CLOSE_TASTE, Reason
-from shelfwise.ranking.ranking import ranked_by
+from shelfwise.ranking.ranking import Ranking, ranked_by
+from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.neighbours import Groups, groups_in
 from shelfwise.snapshot.snapshot import Snapshot
 
@@ -35,32 +37,38 @@ class Similar:
     def _baskets(self) -> Groups:
         snapshot = self._snapshot
         return groups_in(
-            snapshot.histories, len(snapshot.stats), by_visit=True, oldest=np.inf, largest=LARGEST_BASKET
+            snapshot.histories,
+            len(snapshot.charts.stats),
+            by_visit=True,
+            oldest=np.inf,
+            largest=LARGEST_BASKET,
         )
 
-    def find(self, engine: Engine, variants: Ints, kind: str, user: int | None, top: int) -> Table[Shown]:
-        """With a user, what they may not be shown is left out, and what they would take comes sooner."""
+    def find(
+        self, engine: Engine, variants: Ints, kind: str, requests: Requests, personal: bool, top: int
+    ) -> tuple[Ranking, Table[Shown]]:
+        """For one request. If it is personal, what the user would take comes sooner."""
         items, firsts = np.unique(engine.snapshot.catalog.availability.products[variants], return_index=True)
         given = new_table(Habit, len(items))
         given["key"], given["variant"], given["pull"] = items, variants[firsts], 1
-        requests = Requests.one(user)
         block = engine.block(requests.without(one_list(items)))
         scores, anchors, reasons = self._blend(self._evidence(block, one_list(given), kind))
         found = np.flatnonzero(scores).astype(np.int32)
         proposals = proposals_of(one_list(found).starts, found, scores[found])
-        slate = slate_of(proposals, block, max(top, FEWEST_CANDIDATES))
+        slate = slate_of(proposals, block, max(top + 1, FEWEST_CANDIDATES))
         similarity = scores[slate.items]
-        if user is None:
-            match = similarity / similarity.max(initial=1e-9)
+        if personal:
+            heads = engine.score(slate).heads
+            similarity = similarity * heads[TARGET].clip(1e-6) ** PERSONAL
         else:
-            match = engine.score(slate).target
-            similarity = similarity * match.clip(1e-6) ** PERSONAL
-        shown = top_of(ranked_by({"similarity": similarity}, slate, engine.model.scorer, match), top)
+            heads = {TARGET: similarity / similarity.max(initial=1e-9)}
+        ranking = ranked_by({"similarity": similarity}, slate, engine.model.scorer, heads)
+        shown = top_of(ranking, top)
         linked = anchors[shown["item"]] != NONE
         shown["reason"] = np.where(linked, reasons[shown["item"]], shown["reason"])
         shown["detail"] = np.where(linked, anchors[shown["item"]], shown["detail"])
         shown["reasons"] |= linked << shown["reason"]
-        return shown
+        return ranking, shown
 
     def _evidence(
         self, block: Block, given: Ragged[Table[Habit]], kind: str
@@ -79,7 +87,7 @@ class Similar:
 
     def _blend(self, evidence: list[tuple[Reason, float, Proposals]]) -> tuple[np.ndarray, Ints, Ints]:
         """By item: its score, anchor and reason. Best sellers break ties, and follow where evidence ends."""
-        pace = self._snapshot.stats["pace"]
+        pace = self._snapshot.charts.stats["pace"]
         scores, anchors = np.zeros(len(pace), np.float32), np.full(len(pace), NONE, np.int32)
         reasons = anchors.copy()
         for reason, weight, (starts, table) in evidence:

@@ -32,7 +32,10 @@ class Facets(NamedTuple):
 def affinity_features(slate: Slate) -> Table[AffinityFeatures]:
     block, snapshot = slate.block, slate.block.snapshot
     facets = Facets(
-        len(block.plan.facets), snapshot.catalog.tokens, snapshot.catalog.item_tokens, snapshot.token_pace
+        len(block.plan.facets),
+        snapshot.catalog.tokens,
+        snapshot.catalog.item_tokens,
+        snapshot.charts.token_pace,
     )
     features = new_table(AffinityFeatures, len(slate) * facets.number)
     items = Ragged(slate.starts, slate.items)

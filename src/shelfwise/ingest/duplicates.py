@@ -4,13 +4,22 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from shelfwise.store.schema import STORED_EVENT_SCHEMA
-from shelfwise.store.store import Store, time_range
+from shelfwise.store.schema import RECEIVED_AT, STORED_EVENT_SCHEMA
+from shelfwise.store.segments import time_range
+from shelfwise.store.store import Store
 
 # Two overlapping exports may differ in `price`, which is inferred, and in `row`, if that counts their lines.
-_CONTENT = [name for name in STORED_EVENT_SCHEMA if name not in ("event_id", "occurrence", "price", "row")]
+_CONTENT = [
+    name
+    for name in STORED_EVENT_SCHEMA
+    if name not in ("event_id", "occurrence", "price", "row", RECEIVED_AT)
+]
 # With the item in the key, an order number under the name of an event id loses none of its lines.
 _ID_KEY = ["event_id", "item_id"]
+# An app and an export rarely agree on an event's id or time, but they do on what an order held.
+_ORDER_KEY = ["order_id", "item_id"]
+_IS_ORDERED = (pl.col("type") == "purchase") & pl.col("order_id").is_not_null()
+_IS_LIVE = pl.col(RECEIVED_AT).is_not_null()
 _COMPARED_DECIMALS = 6  # Workbooks and CSV writers round the last digits.
 
 
@@ -36,13 +45,17 @@ def find_new(store: Store, files: Sequence[pl.DataFrame]) -> list[pl.Series]:
         # A resent event may carry a later time, so ids are looked for in every segment.
         is_new.scatter(_repeats(with_id, _ID_KEY), False)
         is_new.scatter(_found_in(store.events().filter(has_id), with_id, _ID_KEY), False)
-    if (without_id := events.filter(~has_id)).height:
+    if (without_id := events.filter(~has_id, ~_IS_LIVE)).height:
         key = [*_CONTENT, "occurrence"]
         if len(files) > 1:
             is_new.scatter(_repeats(without_id, key), False)
         first, last = time_range(without_id)
-        if any(commit.overlaps(first, last) for commit in store.commits):
+        if any(segment.overlaps(first, last) for segment in store.segments("events")):
             is_new.scatter(_found_in(store.events(between=(first, last)), without_id, key), False)
+    for own, other in (_IS_LIVE, ~_IS_LIVE), (~_IS_LIVE, _IS_LIVE):
+        if store.counts().events and (ordered := events.filter(_IS_ORDERED, own)).height:
+            others = store.events().filter(_IS_ORDERED, other)
+            is_new.scatter(_found_in(others, ordered, _ORDER_KEY), False)
 
     flags, start = [], 0
     for file in files:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
+from msgspec.structs import replace
 
 from shelfwise.core.errors import InputError
 from shelfwise.ingest.columns import ColumnMap
@@ -22,6 +23,7 @@ from shelfwise.ingest.rejects import summarise, write_rejects
 from shelfwise.ingest.report import ImportReport
 from shelfwise.ingest.shopify import adapt_shopify
 from shelfwise.ingest.values.text import as_text
+from shelfwise.store.erasures import Erasures
 from shelfwise.store.manifest import ImportedFile
 from shelfwise.store.schema import FROM_LOG, Table
 from shelfwise.store.store import Store
@@ -38,6 +40,15 @@ class _File:
     rows: pl.DataFrame
     rejections: pl.DataFrame
     stored: int = 0
+
+    def leave_out_erased(self, erasures: Erasures, now: int) -> None:
+        """They count as duplicates: to reject them would write them to a file."""
+        if not erasures.moments:
+            return
+        rows, self.rows = self.rows, erasures.without(self.rows, now)
+        self.rejections = self.rejections.filter(~erasures.are_named_in(self.rejections["row"]))
+        if erased := rows.height - self.rows.height:
+            self.fields.sheet.notes.append(f"{erased:,} row(s) are of erased users, and are left out.")
 
     def account(self) -> ImportedFile:
         sheet, rejected = self.fields.sheet, self.rejections.height
@@ -78,6 +89,9 @@ def import_tables(
     }
     files = _read_files(store, sources, options, on_step)
     with store.writing():
+        erasures = Erasures.read(store.folder)
+        for file in (*files["events"], *files["users"]):
+            file.leave_out_erased(erasures, now)
         on_step("Looking for duplicates")
         new_events = _new_events(store, files["events"])
         old_catalog, old_people = store.items(), store.users()
@@ -85,6 +99,7 @@ def import_tables(
         catalog_match = _catalog_match(store, catalog, files)
         catalog = _filled_from_logs(catalog, files["events"])
         people = _filled_from_logs(_merged(old_people, files["users"]), files["events"])
+        people = erasures.without(people, now)
         offers_match = _offers_match(store, catalog, files)
         new_offers = _new_offers(store, files["offers"])
 
@@ -103,7 +118,9 @@ def import_tables(
                 users=people if people_changed else None,
                 offers=new_offers,
                 taken_at=now if new_offers is None else taken_at(new_offers, now),
-                files=accounts,
+                # Notes quote rows, which an erasure would not reach.
+                files=[replace(account, notes=[]) for account in accounts],
+                now=now,
             )
     return ImportReport(
         files=accounts,
@@ -127,9 +144,7 @@ def _read_files(
         raise InputError("There is nothing to import. Give --events, --items, --users or --offers.")
     type_vocabulary(options)  # A mistyped option should fail before a large file is read.
     column_map = ColumnMap(options.columns, options.saved_columns)
-    totals = {
-        file.columns["total"] for commit in store.commits for file in commit.files if "total" in file.columns
-    }
+    totals = {file.columns["total"] for file in store.manifest.files if "total" in file.columns}
 
     files: dict[Table, list[_File]] = {table: [] for table in sources}
     for table in sources:
@@ -247,4 +262,4 @@ def _offers_match(store: Store, catalog: pl.DataFrame, files: dict[Table, list[_
 
 
 def _has_imported(store: Store, table: Table) -> bool:
-    return any(file.table == table for commit in store.commits for file in commit.files)
+    return any(file.table == table for file in store.manifest.files)

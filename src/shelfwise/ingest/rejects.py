@@ -1,7 +1,7 @@
 """The rejected rows: a file that holds them all, and a few lines that sum them up."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -19,12 +19,25 @@ def write_rejects(folder: Path, rejections: Sequence[tuple[str, pl.DataFrame]]) 
         return None
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
     as_text = pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1")
-    content = rows.with_columns(as_text).write_csv(quote_style="non_numeric").encode()
+    content = _as_csv(rows.with_columns(as_text))
     # Named by content, so that a job which retries leaves one file.
     path = folder / f"rejected-{hashlib.sha256(content).hexdigest()[:10]}.csv"
     with atomically(path) as staged:
         staged.write_bytes(content)
     return path
+
+
+def drop_rejects(folder: Path, unwanted: Callable[[pl.Series], pl.Series]) -> None:
+    """Take rows out of every file, by their text."""
+    for path in folder.glob("rejected-*.csv"):
+        rows = pl.read_csv(path.read_bytes(), infer_schema=False)
+        if "row" in rows and (is_unwanted := unwanted(rows["row"])).any():
+            with atomically(path) as staged:
+                staged.write_bytes(_as_csv(rows.filter(~is_unwanted)))
+
+
+def _as_csv(rows: pl.DataFrame) -> bytes:
+    return rows.write_csv(quote_style="non_numeric").encode()
 
 
 def summarise(rejections: pl.DataFrame) -> list[str]:

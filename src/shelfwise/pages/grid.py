@@ -34,6 +34,16 @@ def fill_rows(shelves: Shelves, layout: Layout, worth: Floats, afresh: bool) -> 
     return grid
 
 
+def one_row(shelves: Shelves, length: int) -> Grid:
+    """The first items of each request's only shelf."""
+    table = shelves.table
+    places = table["start"][:, None, None] + np.arange(min(length, len(shelves.members)))
+    slots = np.where(
+        places < table["end"][:, None, None], shelves.members.take(places, mode="clip"), np.int32(NONE)
+    )
+    return Grid(np.arange(len(table), dtype=np.int32)[:, None], slots)
+
+
 @step
 def _worth(shelves: Shelves, shelf: Shelf, worth: Floats, placed: Flags) -> float:
     total, position = 0.0, 0

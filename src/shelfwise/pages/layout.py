@@ -5,7 +5,8 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
-from shelfwise.candidates.block import Block
+from shelfwise.candidates.occasion import Occasion
+from shelfwise.candidates.stock import Stock
 from shelfwise.core.arrays import NONE, Floats, Table, new_table
 from shelfwise.core.settings import Settings, require_one_of
 from shelfwise.pages.row_kinds import KIND_CODES, ROW_KINDS
@@ -56,8 +57,8 @@ def slot_weights(rows: int, cols: int) -> Floats:
     return np.asarray(1 / np.outer(np.log2(np.arange(rows) + 2), np.log2(np.arange(cols) + 2)), np.float32)
 
 
-def layout_of(config: PageConfig, block: Block) -> Layout:
-    catalog, occasion = block.snapshot.catalog, block.occasion
+def layout_of(config: PageConfig, stock: Stock, occasion: Occasion) -> Layout:
+    catalog = stock.catalog
     rows, cols = config.shape(catalog)
     wanted: list[str | None] = [
         *dict.fromkeys(["top_picks"] * bool(len(occasion.policy.pins)) + [*config.pinned])
@@ -73,7 +74,7 @@ def layout_of(config: PageConfig, block: Block) -> Layout:
     pins["key"] = [
         _category(pin.partition(":")[2], catalog) if pin and ":" in pin else NONE for pin in wanted
     ]
-    shortest = min(config.min_length, cols, max(len(block.stock.popular), 1))
+    shortest = min(config.min_length, cols, max(len(stock.popular), 1))
     return Layout(slot_weights(rows, cols), shortest, pins, pinned, KIND_CODES["more_picks"])
 
 

@@ -38,11 +38,11 @@ def because_you(slate: Slate) -> Ints:
 
 
 def trending(slate: Slate) -> Ints:
-    return _single_row(slate.block.snapshot.trending.take(slate.items))
+    return _single_row(slate.block.snapshot.charts.trending.take(slate.items))
 
 
 def new_arrivals(slate: Slate) -> Ints:
-    return _single_row(slate.block.snapshot.arrived.take(slate.items))
+    return _single_row(slate.block.snapshot.charts.arrived.take(slate.items))
 
 
 def nearby(slate: Slate) -> Ints | None:

@@ -54,6 +54,14 @@ def shelves_of(ranking: Ranking, kinds: Collection[str], layout: Layout) -> Shel
     return shelves
 
 
+def one_shelf(ranking: Ranking) -> Shelves:
+    """For each request, all of its candidates."""
+    starts, order = ranking.order
+    table = blank_table(Shelf, len(starts) - 1)
+    table["start"], table["end"] = starts[:-1], starts[1:]
+    return Shelves(np.arange(len(starts)), table, order, ranking.values)
+
+
 @kernel
 def _stock(
     ranked: Ragged[Ints], kinds: Ints, keys: Ints, shortest: int, slots: Ints, shelves: Shelves

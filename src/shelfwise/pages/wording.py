@@ -1,7 +1,9 @@
 """Codes into words: row titles and reasons."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -70,8 +72,8 @@ PLAN_BLANKS = ("{did}", "{again}")
 
 
 class WordingConfig(Settings, frozen=True):
-    titles: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
-    reasons: dict[str, str] = {}  # noqa: RUF012
+    titles: dict[str, str] = {}
+    reasons: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         for own, defaults, what in (self.titles, TITLES, "row title"), (self.reasons, REASONS, "reason"):
@@ -83,48 +85,59 @@ class WordingConfig(Settings, frozen=True):
                     raise InputError(f"The {what} {code!r} may hold {may_hold}, but it is {text!r}.")
 
 
+class Phrase(NamedTuple):
+    """A text around its blank."""
+
+    before: str
+    name: Callable[[int], str] | None  # of a detail
+    after: str
+
+    def spelt(self, detail: int) -> str:
+        return self.before + self.name(detail) + self.after if self.name else self.before
+
+
 class Wording:
     def __init__(self, catalog: Catalog, plan: Plan, config: WordingConfig) -> None:
         self._words = dict(zip(PLAN_BLANKS, ACTIONS.get(plan.target, OTHER_ACTION), strict=True))
-        self._titles, self._reasons = TITLES | config.titles, REASONS | config.reasons
         self.item_ids = catalog.labels["item_id"]
-        self._names = {
-            "{item}": catalog.labels.select(pl.coalesce(_shortened(pl.col("title")), "item_id")).to_series(),
-            "{item_id}": self.item_ids,
-            "{category}": catalog.token_names["name"],
+        self._names: dict[str, Callable[[int], str]] = {
+            "{item}": partial(_item_name, catalog.labels["title"], self.item_ids),
+            "{item_id}": self.item_ids.item,
+            "{category}": catalog.token_names["name"].item,
+            "{count}": str,
         }
+        titles, reasons = TITLES | config.titles, REASONS | config.reasons
+        self.reasons = [self._phrase(reasons[reason.name.lower()]) for reason in Reason]
+        self.row_titles = [self._phrase(titles[kind]) for kind in (*ROW_KINDS, "because_of_interest")]
+        self.row_keys = [self._phrase(ROW_KEYS.get(kind, "")) for kind in ROW_KINDS]
 
-    def reasons(self, reasons: Ints, details: Ints) -> pl.Series:
-        return self._spell([self._reasons[reason.name.lower()] for reason in Reason], reasons, details)
-
-    def row_titles(self, kinds: Ints, keys: Ints, untaken: Ints) -> pl.Series:
-        """`untaken` flags the rows whose key is an item that the user has only shown interest in."""
-        texts = [*_by_kind(self._titles), self._titles["because_of_interest"]]
-        return self._spell(texts, np.where(untaken, len(ROW_KINDS), kinds), keys)
-
-    def row_keys(self, kinds: Ints, keys: Ints) -> pl.Series:
-        return self._spell(_by_kind(ROW_KEYS), kinds, keys)
-
-    def _spell(self, texts: Sequence[str], codes: Ints, details: Ints) -> pl.Series:
-        """Write each distinct text once, however many slots show it."""
-        cells = pl.Series(pair_keys(codes, details + 1))
-        distinct = cells.unique().sort()
-        used_codes, used_details = np.divmod(distinct.to_numpy(), 1 << 32)
-        spelled = [
-            self._fill(texts[code], used_details[used_codes == code] - 1) for code in np.unique(used_codes)
-        ]
-        return pl.concat([pl.Series(dtype=pl.String), *spelled], rechunk=True).gather(
-            distinct.search_sorted(cells)
-        )
-
-    def _fill(self, text: str, details: np.ndarray) -> pl.Series:
+    def _phrase(self, text: str) -> Phrase:
         for blank, word in self._words.items():
             text = text.replace(blank, word)
         for blank in _detail_blanks(text):
             before, _, after = text.partition(blank)
-            words = self._names[blank].gather(details) if blank in self._names else pl.Series(details)
-            return before + words.cast(pl.String) + after
-        return pl.repeat(text, len(details), dtype=pl.String, eager=True)
+            return Phrase(before, self._names[blank], after)
+        return Phrase(text, None, "")
+
+
+def title_codes(kinds: Ints, untaken: Ints) -> Ints:
+    """`untaken` flags the rows whose key is an item that the user has only shown interest in."""
+    return np.where(untaken, np.int32(len(ROW_KINDS)), kinds)
+
+
+def spell(phrases: Sequence[Phrase], codes: Ints, details: Ints) -> list[str]:
+    return [
+        phrases[code].spelt(detail) for code, detail in zip(codes.tolist(), details.tolist(), strict=True)
+    ]
+
+
+def spell_column(phrases: Sequence[Phrase], codes: Ints, details: Ints) -> pl.Series:
+    """Write each distinct text once, however many slots show it."""
+    cells = pl.Series(pair_keys(codes, details + 1))
+    distinct = cells.unique().sort()
+    used_codes, used_details = np.divmod(distinct.to_numpy(), 1 << 32)
+    texts = pl.Series(spell(phrases, used_codes, used_details - 1), dtype=pl.String)
+    return texts.gather(distinct.search_sorted(cells))
 
 
 def reason_codes(bits: Ints) -> pl.Series:
@@ -136,14 +149,12 @@ def reason_codes(bits: Ints) -> pl.Series:
     return sets.replace_strict(names, return_dtype=pl.String)
 
 
-def _shortened(title: pl.Expr) -> pl.Expr:
-    cut = title.str.head(LONGEST_NAME - 1).str.strip_chars_end() + "…"
-    return pl.when(title.str.len_chars() > LONGEST_NAME).then(cut).otherwise(title)
+def _item_name(titles: pl.Series, item_ids: pl.Series, item: int) -> str:
+    title: str | None = titles.item(item)
+    if title is None:
+        return str(item_ids.item(item))
+    return title if len(title) <= LONGEST_NAME else title[: LONGEST_NAME - 1].rstrip() + "…"
 
 
 def _detail_blanks(text: str) -> list[str]:
     return [blank for blank in re.findall(r"\{\w*\}", text) if blank not in PLAN_BLANKS]
-
-
-def _by_kind(texts: Mapping[str, str]) -> list[str]:
-    return [texts.get(kind, "") for kind in ROW_KINDS]

@@ -20,25 +20,23 @@ FACTORS = ("feedback", "boost")  # the parts that are not heads; each is there o
 class Ranking(NamedTuple):
     slate: Slate
     scorer: Scorer
-    target: Floats  # by candidate: the scorer's TARGET head
+    heads: dict[str, Floats]  # by candidate
     parts: dict[str, Floats]  # by candidate; they sum to the values
     values: Floats
     order: Ragged[Ints]  # each request's candidates, best first; ties keep the sources' order
 
     def matches(self, candidates: Ints) -> Floats:
         """% match. It rises with the scorer's prediction, and no business rule moves it."""
-        spread = self.target[candidates].clip(0, 1) ** self.scorer.match_power
+        spread = self.heads[TARGET][candidates].clip(0, 1) ** self.scorer.match_power
         return np.asarray(LEAST_MATCH + (MOST_MATCH - LEAST_MATCH) * spread, np.float32)
 
 
 def rank(slate: Slate, scorer: Scorer, weights: Mapping[str, float]) -> Ranking:
     heads = scorer.heads(slate)
-    return ranked_by(
-        {name: weight * heads[name] for name, weight in weights.items()}, slate, scorer, heads[TARGET]
-    )
+    return ranked_by({name: weight * heads[name] for name, weight in weights.items()}, slate, scorer, heads)
 
 
-def ranked_by(parts: dict[str, Floats], slate: Slate, scorer: Scorer, target: Floats) -> Ranking:
+def ranked_by(parts: dict[str, Floats], slate: Slate, scorer: Scorer, heads: dict[str, Floats]) -> Ranking:
     block, policy = slate.block, slate.block.occasion.policy
     values = sum(parts.values(), np.zeros(len(slate), np.float32)).astype(np.float32, copy=False)
     factors = {}
@@ -56,5 +54,5 @@ def ranked_by(parts: dict[str, Floats], slate: Slate, scorer: Scorer, target: Fl
     keys = np.where(places == NONE, values, 1e30 / (2 + places)) if len(policy.pins) else values
     order = Ragged(slate.starts, best_first(keys, slate.requests))
     return Ranking(
-        slate, scorer, target, parts, values, capped(slate, order, policy.caps) if policy.caps else order
+        slate, scorer, heads, parts, values, capped(slate, order, policy.caps) if policy.caps else order
     )

@@ -121,7 +121,7 @@ class Rules:
     def _general(self, slate: Slate) -> dict[str, Part]:
         """The parts that rest on the shop's history, and on the catalog's word for quality."""
         block, stats = slate.block, slate.stats
-        snapshot, top = block.snapshot, block.snapshot.stats[block.snapshot.popular[:100]]
+        snapshot, top = block.snapshot, block.snapshot.charts.stats[block.snapshot.charts.popular[:100]]
         events = len(snapshot.histories.values) if top["quarter"].any() else 0
         trust = events / (events + self.config.trusted_events)
         sales = np.minimum(stats["quarter"] / max(top["quarter"].max(), 1e-9), 1)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.candidates.block import Requests
+from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import SOURCE_BITS, Slate
 from shelfwise.core.arrays import Flags, Ints, Longs
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.batch import blocks_of
-from shelfwise.engine.engine import Engine, compose, top_of
+from shelfwise.engine.engine import Engine, top_of
 from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
 from shelfwise.evaluation.periods import Outcomes
 from shelfwise.pages.layout import PageConfig
@@ -32,7 +32,7 @@ def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageCo
 
         ranking = engine.rank(requests, max(top, engine.page_candidates(config)))
         taken = outcomes.counts_of(requests.users)
-        listed, page, slate = top_of(ranking, top), compose(ranking, config), ranking.slate
+        listed, page, slate = top_of(ranking, top), engine.compose(ranking, config), ranking.slate
         on_a_page[page["item"]] = True
         metrics = {
             "user": requests.users,

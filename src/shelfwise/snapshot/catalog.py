@@ -16,10 +16,12 @@ from shelfwise.core.arrays import (
     blank_table,
     starts_by,
 )
+from shelfwise.core.ids import Index, index_of
 from shelfwise.snapshot.plan import LINE, Plan, item_attributes, product_line
 from shelfwise.snapshot.traits import Traits, traits_of
 
 MOST_TITLE_WORDS = 16
+STOCK_COLUMNS = {"hidden", "in_stock", "price", "published_at", "expires_at", "url", "image_url"}  # no tokens
 ALWAYS, FOREVER = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 
 
@@ -42,6 +44,7 @@ class Availability(NamedTuple):
 
 class Catalog(NamedTuple):
     labels: pl.DataFrame  # item_id and title, by item
+    ids: Index
     token_names: pl.DataFrame  # column and name, by token
     tokens: Table[Token]  # rarest first
     item_tokens: Ragged[Ints]  # rising; a product has those of all its variants
@@ -73,6 +76,7 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
     owners, values = pairs["item"].to_numpy(), pairs["token"].to_numpy().astype(np.int32)
     return Catalog(
         labels=items.select("item_id", "title"),
+        ids=index_of(items["item_id"]),
         token_names=names.select("column", "name"),
         tokens=tokens,
         item_tokens=Ragged(starts_by(owners, items.height), values),
@@ -82,6 +86,11 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
         availability=_availability(items),
         traits=traits_of(items),
     )
+
+
+def restocked(catalog: Catalog, items: pl.DataFrame) -> Catalog:
+    """The catalog of the same items, where only STOCK_COLUMNS have changed."""
+    return catalog._replace(availability=_availability(items), traits=traits_of(items))
 
 
 def _item_values(items: pl.DataFrame, plan: Plan) -> pl.DataFrame:

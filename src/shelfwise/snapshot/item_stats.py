@@ -49,7 +49,6 @@ def item_stats(sales: Table[Sales], kin: Ints, published: Floats) -> Table[ItemS
     stats = blank_table(ItemStats, len(sales))
     groups = new_table(Sales, int(kin.max(initial=0)) + 1)
     shop = new_table(Sales, 1)
-    _make_poolable(sales)
     _pool(_columns(sales), kin, _columns(groups))
     _columns(shop)[0] = _columns(groups).sum(axis=0, dtype=np.float64)
     _describe(sales, kin, groups, shop, stats)
@@ -59,17 +58,6 @@ def item_stats(sales: Table[Sales], kin: Ints, published: Floats) -> Table[ItemS
 
 def _columns(sales: Table[Sales]) -> Floats:
     return np.asarray(sales).view((np.float32, len(Sales.__annotations__)))
-
-
-@kernel
-def _make_poolable(sales: Table[Sales]) -> None:
-    """Count recent prices from the item's usual one, and let no item's returns cancel another's sales."""
-    for n in range(len(sales)):
-        item = sales[n]
-        usual = item.log_prices / max(item.priced, 1)
-        item.week_log_prices -= item.week_priced * usual
-        item.fresh_log_prices -= item.fresh_priced * usual
-        item.pace = max(item.pace, 0)
 
 
 @kernel

@@ -13,6 +13,8 @@ from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.store.schema import FROM_LOG
 from shelfwise.store.store import Store
 
+NO_ORDER = 0
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -20,6 +22,7 @@ class Ledger:
 
     The variants of one product stand together as the first of them: that is an event's `item`, and an item's
     `_product`. The event's own variant is its `variant`.
+    Its `order` and a guest's `session` are fingerprints.
     """
 
     events: pl.DataFrame
@@ -32,23 +35,27 @@ class Ledger:
     def read(cls, store: Store, left_out: Sequence[str] = ()) -> Self:
         items = read_items(store, left_out)
         users = _row_for_each(store.user_ids(), store.users())
-        events = store.events().select(
+        order = pl.coalesce("order_id", "session_id")
+        events = store.owned_events().select(
             dense(pl.col("user_id"), users["user_id"]).alias("user"),
             dense(pl.col("item_id"), items["item_id"]).alias("variant"),
             pl.col("type").cast(pl.Categorical),
             pl.col("value", "quantity", "price").cast(pl.Float32),
             "venue_id",
             time="timestamp",
-            order=pl.coalesce("order_id", "session_id").rank("dense"),
+            order=pl.when(order.is_not_null()).then(order.hash()).otherwise(NO_ORDER),
+            session=pl.when(pl.col("user_id").is_null() & pl.col("session_id").is_not_null()).then(
+                pl.col("session_id").hash()
+            ),
+            order_rank=order.rank("dense"),
             # A refund may carry its order's own time, and must still come after it.
             undoes=pl.col("type").is_in(NEGATIVE_TYPES),
         )
         rows = events.collect()
         rows = rows.with_columns(item=items["_product"].gather(rows["variant"]))
         rows = rows.filter(~items["_left_out"].gather(rows["variant"]))
-        rows = rows.sort("time", "user", "order", "undoes", "variant").drop("undoes")
-        profiles = store.profiles().with_columns(user=dense(pl.col("user_id"), users["user_id"]))
-        return cls(rows, items, users, profiles, store)
+        rows = rows.sort("time", "user", "order_rank", "undoes", "variant").drop("order_rank", "undoes")
+        return cls(rows, items, users, read_profiles(store, users["user_id"]), store)
 
     def before(self, moment: int) -> Self:
         return replace(self, events=self.events.head(self.events["time"].search_sorted(moment, "left")))
@@ -59,11 +66,18 @@ def dense(ids: pl.Expr, known: pl.Series) -> pl.Expr:
     return ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32).fill_null(NONE)
 
 
+def read_profiles(store: Store, user_ids: pl.Series) -> pl.DataFrame:
+    return store.profiles().with_columns(user=dense(pl.col("user_id"), user_ids))
+
+
 def read_items(store: Store, left_out: Sequence[str]) -> pl.DataFrame:
-    ids, place = store.item_ids(), pl.col("_product").cast(pl.Int32)
+    return items_of(store.item_ids(), store.items(), left_out)
+
+
+def items_of(ids: pl.Series, described: pl.DataFrame, left_out: Sequence[str]) -> pl.DataFrame:
+    place = pl.col("_product").cast(pl.Int32)
     matches = re.compile("|".join(map(fnmatch.translate, left_out))).match
     unwanted = [item for item in ids if matches(item)] if left_out else []
-    described = store.items()
     # An item that only its events describe was unknown before the first of them.
     listed = ~pl.col(FROM_LOG).fill_null(False) if FROM_LOG in described else pl.lit(True)
     return (

@@ -1,20 +1,24 @@
-"""Events as kernels read them."""
+"""Events as kernels read them. A whole log and one user's last click are read by the same code."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE, Ints, Longs, Table, blank_table
+from shelfwise.core.arrays import NONE, Floats, Ints, Longs, Table, blank_table
 from shelfwise.core.events import NEGATIVE_TYPES
-from shelfwise.core.kernels import step
+from shelfwise.core.ids import Prints
+from shelfwise.core.kernels import kernel, mixed, step
+from shelfwise.snapshot.ledger import NO_ORDER
 from shelfwise.snapshot.plan import TICKS, Plan, counted_as, fit_top_rating
 
 GLANCES = ("view", "click", "detail_view")
 GLANCE_INTEREST = 0.25  # against a deliberate act, such as a save
 OPINIONS = {"thumbs_down": -1, "dismiss": -1, "thumbs_up": 1, "two_thumbs_up": 2}
-PEEK = 0.1  # someone who watched less of it has not had it
-LEAST_GRADE = 0.05
+PEEK = np.float32(0.1)  # someone who watched less of it has not had it
+LEAST_GRADE = np.float32(0.05)
 
 
 class Event:
@@ -43,44 +47,88 @@ class Log(NamedTuple):
         return self.part(0, int(self.times.searchsorted(moment)))
 
 
+class Stated(NamedTuple):
+    """What events say, column by column, with NaN for a number that they leave out."""
+
+    time: Longs
+    user: Ints
+    item: Ints
+    variant: Ints
+    type: Ints  # a place in a list of types
+    order: Prints  # of its order or else its session, or NO_ORDER
+    value: Floats
+    quantity: Floats
+    price: Floats
+
+
+class Meaning:
+    """What a type of event means under one plan."""
+
+    is_against: int
+    is_target: int
+    is_rating: int
+    is_watch: int
+    is_glance: int
+    opinion: int
+
+
 def log_of(events: pl.DataFrame, plan: Plan) -> Log:
-    kind, value = pl.col("type"), pl.col("value")
-    stars = (value / (plan.top_rating or fit_top_rating(events) or 1)).clip(0, 1)
-    against = kind.is_in(NEGATIVE_TYPES) | ((kind == "rating") & (stars <= 0.5)).fill_null(False)
-    peek = ((kind == "watch") & (value < PEEK)).fill_null(False)
-    weak = (peek | ~kind.is_in(counted_as(plan.target))) & ~against
-    stated = pl.when(kind == "rating").then(2 * stars - 1).when(kind.is_in(["watch", *GLANCES])).then(value)
-    degree = stated.fill_null(1).clip(LEAST_GRADE, 1)
-    fields = {
-        "item": pl.col("item"),
-        "variant": pl.col("variant"),
-        "visit": _visit(plan, events["order"].is_not_null().any()),
-        "grade": pl.when(against).then(-1).when(weak).then(0).otherwise(degree),
-        "interest": pl.when(kind.is_in(GLANCES)).then(GLANCE_INTEREST).otherwise(1) * degree * weak,
-        "opinion": pl.sum_horizontal((kind == name) * opinion for name, opinion in OPINIONS.items()),
-        "quantity": pl.col("quantity").fill_null(1).clip(0, 1e6),
-        "price": pl.col("price").fill_null(0).clip(0, 1e12),
-    }
-    columns = (
-        events.lazy()
-        .filter(kind != "impression")
-        .with_row_index("place")
-        .select("time", "user", **fields)
-        .collect()
-    )
-    table = blank_table(Event, columns.height)
-    for name in fields:
-        table[name] = columns[name].to_numpy()
-    return Log(np.array(columns["time"]), np.array(columns["user"]), table)
+    """Of a ledger's events."""
+    acts = events.lazy().filter(pl.col("type") != "impression")
+    types = sorted(events["type"].unique().cast(pl.String))
+    codes = pl.col("type").cast(pl.Enum(types)).to_physical().cast(pl.Int32)
+    columns = acts.with_columns(type=codes).select(Stated._fields).collect()
+    stated = Stated(*(column.to_numpy(writable=True) for column in columns))
+    return Log(stated.time, stated.user, events_of(stated, types, plan))
 
 
-def _visit(plan: Plan, has_orders: bool) -> pl.Expr:
-    """Number each visit by the place of its first event, so that later events never renumber it."""
-    place, order, user = pl.col("place"), pl.col("order"), pl.col("user")
-    # The tick splits a session too, since some are cookies that last for months.
-    occasion = pl.col("time") // (plan.horizon // TICKS) * 2**32 + user
-    first = place.min().over(occasion, order) if has_orders else place.min().over(occasion)
-    return pl.when(order.is_null() & (user == NONE)).then(place).otherwise(first)
+def events_of(stated: Stated, types: Sequence[str], plan: Plan) -> Table[Event]:
+    top_rating = plan.top_rating
+    if not top_rating and "rating" in types:
+        top_rating = fit_top_rating(stated.value[stated.type == types.index("rating")])
+    events, meanings = blank_table(Event, len(stated.time)), _meanings(tuple(types), plan.target)
+    _read(stated, meanings, np.float32(top_rating or 1), plan.horizon // TICKS, events)
+    return events
+
+
+@lru_cache(256)
+def _meanings(types: tuple[str, ...], target: str) -> Table[Meaning]:
+    meanings = blank_table(Meaning, len(types))
+    meanings["is_against"] = [name in NEGATIVE_TYPES for name in types]
+    meanings["is_target"] = [name in counted_as(target) for name in types]
+    meanings["is_rating"] = [name == "rating" for name in types]
+    meanings["is_watch"] = [name == "watch" for name in types]
+    meanings["is_glance"] = [name in GLANCES for name in types]
+    meanings["opinion"] = [OPINIONS.get(name, 0) for name in types]
+    return meanings
+
+
+@step
+def _within(value: float, least: float, most: float, missing: float) -> float:
+    return missing if np.isnan(value) else min(max(value, least), most)
+
+
+@kernel
+def _read(
+    stated: Stated, meanings: Table[Meaning], top_rating: np.float32, tick: int, events: Table[Event]
+) -> None:
+    for n in range(len(events)):
+        event, meaning, value = events[n], meanings[stated.type[n]], stated.value[n]
+        stars = value / top_rating
+        said = 2 * stars - 1 if meaning.is_rating else value if meaning.is_watch or meaning.is_glance else 1
+        degree = _within(said, float(LEAST_GRADE), 1, 1)
+        if meaning.is_against or (meaning.is_rating and stars <= 0.5):
+            event.grade, event.interest = -1, 0
+        elif meaning.is_target and not (meaning.is_watch and value < PEEK):
+            event.grade, event.interest = degree, 0
+        else:
+            event.grade, event.interest = 0, degree * (GLANCE_INTEREST if meaning.is_glance else 1)
+        event.item, event.variant, event.opinion = stated.item[n], stated.variant[n], meaning.opinion
+        event.quantity = _within(stated.quantity[n], 0, 1e6, 1)
+        event.price = _within(stated.price[n], 0, 1e12, 0)
+        # The tick splits a session too, since some are cookies that last for months.
+        stands_alone = stated.user[n] == NONE and stated.order[n] == NO_ORDER
+        event.visit = n if stands_alone else mixed(stated.order[n], stated.time[n] // tick) >> 33
 
 
 @step

@@ -14,7 +14,10 @@ Places = NDArray[np.float64]  # [n, 2]: latitude and longitude, NaN where unknow
 
 def offers_at(store: Store, items: pl.DataFrame, moment: int | None = None) -> Offers | None:
     """The latest offers, or those that were known at a past moment."""
-    offers = store.offers(moment)
+    return offers_of(store.offers(moment), items)
+
+
+def offers_of(offers: pl.DataFrame, items: pl.DataFrame) -> Offers | None:
     if offers.is_empty():
         return None
     known = offers.with_columns(variant=dense(pl.col("item_id"), items["item_id"])).filter(

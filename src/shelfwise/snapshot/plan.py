@@ -4,10 +4,11 @@ import math
 from typing import Annotated
 
 import msgspec
+import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE
-from shelfwise.core.durations import DURATION_PATTERN, parse_duration
+from shelfwise.core.arrays import NONE, Floats
+from shelfwise.core.durations import Duration, parse_duration
 from shelfwise.core.errors import InputError
 from shelfwise.core.events import NEGATIVE_TYPES, POSITIVE_TYPES
 from shelfwise.core.settings import Settings
@@ -32,7 +33,7 @@ class LearningConfig(Settings, frozen=True):
     """Each of these is fitted to the log unless it is set."""
 
     target: str | None = None
-    horizon: Annotated[str, msgspec.Meta(pattern=DURATION_PATTERN)] | None = None
+    horizon: Duration | None = None
     repeats: bool | None = None
     top_rating: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
@@ -59,7 +60,8 @@ def fit_plan(ledger: Ledger, config: LearningConfig) -> Plan:
     horizon = parse_duration(config.horizon) if config.horizon else fit_horizon(taken)
     return Plan(
         target=target,
-        top_rating=config.top_rating or fit_top_rating(ledger.events),
+        top_rating=config.top_rating
+        or fit_top_rating(ledger.events["value"].filter(ledger.events["type"] == "rating").to_numpy()),
         horizon=horizon,
         repeats=_people_repeat(taken, target, horizon) if config.repeats is None else config.repeats,
         facets=_fit_facets(ledger.items),
@@ -73,11 +75,11 @@ def counted_as(target: str) -> tuple[str, ...]:
     return POSITIVE_TYPES[: POSITIVE_TYPES.index(target) + 1] if target in POSITIVE_TYPES else (target,)
 
 
-def fit_top_rating(events: pl.DataFrame) -> float | None:
-    ratings = events["value"].filter(events["type"] == "rating")
-    highest = ratings.quantile(0.995, "higher")
-    if not isinstance(highest, float):
+def fit_top_rating(ratings: Floats) -> float | None:
+    ratings = ratings[~np.isnan(ratings)]
+    if not len(ratings):
         return None
+    highest = np.quantile(ratings, 0.995, method="higher")
     # A lone rating of 1 is one star, not the top of a scale from 0 to 1.
     seen = float(max(math.ceil(highest), 1 if (ratings < 1).any() else 2))
     return seen if len(ratings) >= MANY_RATINGS else next((top for top in RATING_SCALES if seen <= top), seen)

@@ -8,7 +8,6 @@ import polars as pl
 from shelfwise.core.arrays import NONE, Floats, Ints, Longs, Ragged, starts_by, starts_of
 from shelfwise.core.conditions import matching
 from shelfwise.snapshot.catalog import Catalog
-from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.traits import TasteScale
 from shelfwise.store.schema import TASTE_PREFIX
 
@@ -31,22 +30,23 @@ class Profiles(NamedTuple):
         )
 
 
-def profiles_of(ledger: Ledger, catalog: Catalog) -> Profiles:
-    table = pl.concat([ledger.profiles, ledger.profiles.clear(1)])
-    of_user = np.full(ledger.users.height + 1, NONE, np.int32)
-    of_user[ledger.profiles["user"].to_numpy()] = np.arange(ledger.profiles.height)
+def profiles_of(stated: pl.DataFrame, users: int, items: pl.DataFrame, catalog: Catalog) -> Profiles:
+    """`stated` and `items` are as a ledger has them."""
+    table = pl.concat([stated, stated.clear(1)])
+    of_user = np.full(users + 1, NONE, np.int32)
+    of_user[stated["user"].to_numpy()] = np.arange(stated.height)
     avoided = table["exclusions"].fill_null([]).list.sort().list.join("\n")
     lists = avoided.unique().sort()
-    excluded = [_products_meeting_any(ledger.items, conditions.splitlines()) for conditions in lists]
+    excluded = [_products_meeting_any(items, conditions.splitlines()) for conditions in lists]
     return Profiles(
         of_user=of_user,
         updated=np.array(table["updated_at"].fill_null(0)),
-        tastes=_tastes(table["taste"], TasteScale.of(ledger.items)),
+        tastes=_tastes(table["taste"], TasteScale.of(items)),
         budgets=np.array(table["budget"], np.float32),
         experience=np.array(table["experience"], np.float32),
         categories=_category_tokens(table["categories"], catalog),
         exclusions=np.array(lists.search_sorted(avoided), np.int32),
-        excluded=Ragged(starts_of(np.array([len(items) for items in excluded])), np.concatenate(excluded)),
+        excluded=Ragged(starts_of(np.array([len(own) for own in excluded])), np.concatenate(excluded)),
     )
 
 

@@ -56,10 +56,19 @@ class Purchase:
 
 def count_sales(histories: Ragged[Table[Event]], items: int) -> Table[Sales]:
     """The last history is that of all guests."""
-    sales, latest = new_table(Sales, items), new_table(Purchase, items)
-    sales["last"], latest["user"] = NEVER, NONE
+    sales, latest = with_unsold(new_table(Sales, 0), items), new_table(Purchase, items)
+    latest["user"] = NONE
     _count(histories, latest, sales)
+    _make_poolable(sales)
     return sales
+
+
+def with_unsold(sales: Table[Sales], items: int) -> Table[Sales]:
+    """The sales of so many items, of which the last have none."""
+    every = new_table(Sales, items)
+    every[: len(sales)] = sales
+    every["last"][len(sales) :] = NEVER
+    return every
 
 
 @step
@@ -124,3 +133,14 @@ def _count(histories: Ragged[Table[Event]], latest: Table[Purchase], sales: Tabl
                 before.times = 0
             before.user, before.visit, before.age = user, event.visit, age
             before.times += 1
+
+
+@kernel
+def _make_poolable(sales: Table[Sales]) -> None:
+    """Count recent prices from the item's usual one, and let no item's returns cancel another's sales."""
+    for n in range(len(sales)):
+        item = sales[n]
+        usual = item.log_prices / max(item.priced, 1)
+        item.week_log_prices -= item.week_priced * usual
+        item.fresh_log_prices -= item.fresh_priced * usual
+        item.pace = max(item.pace, 0)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import NONE, Floats, Ints
+from shelfwise.core.ids import Index, fingerprints, index_of
 from shelfwise.snapshot.log import Log
 from shelfwise.snapshot.plan import Plan
 
@@ -15,7 +16,13 @@ SHRINK = 5.0
 
 class Audience(NamedTuple):
     labels: pl.DataFrame  # user_id, by user
+    ids: Index
     segments: Ints  # [user, attribute]; NONE where unknown, and in a last row for unknown users
+
+    def find(self, user_id: str) -> int:
+        """The user's dense number, or NONE. People may choose their ids, so a fingerprint is not trusted."""
+        candidates = self.ids.all_of(fingerprints([user_id])[0]).tolist()
+        return next((user for user in candidates if self.labels.item(user, 0) == user_id), NONE)
 
 
 class Leanings(NamedTuple):
@@ -28,7 +35,7 @@ def audience_of(users: pl.DataFrame, plan: Plan) -> Audience:
     for place, name in enumerate(plan.user_attributes):
         values = users[name].list.first().rank("dense").cast(pl.Int32) + int(segments.max())
         segments[:-1, place] = values.fill_null(NONE).to_numpy()
-    return Audience(users.select("user_id"), segments)
+    return Audience(users.select("user_id"), index_of(users["user_id"]), segments)
 
 
 def leanings_of(recent: Log, audience: Audience, popular: Ints) -> Leanings:

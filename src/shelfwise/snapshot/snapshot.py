@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Ragged, Table, lists_at, owners_of
+from shelfwise.core.arrays import NONE, Floats, Ints, Ragged, Table, padded, padded_lists
 from shelfwise.core.kernels import grouped
 from shelfwise.snapshot.catalog import Catalog, catalog_of
-from shelfwise.snapshot.charts import arrivals, popularity, published_ages, trending
-from shelfwise.snapshot.clock import ages_of
-from shelfwise.snapshot.item_stats import ItemStats, item_stats
+from shelfwise.snapshot.charts import Charts, charts_of, sold_this_week
+from shelfwise.snapshot.clock import Clock, ages_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import Event, Log, log_of
 from shelfwise.snapshot.neighbours import OLDEST, Neighbour, groups_in, neighbours_in
 from shelfwise.snapshot.places import Places, last_places, offers_at, sightings_of
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.profiles import Profiles, profiles_of
-from shelfwise.snapshot.sales import count_sales
+from shelfwise.snapshot.sales import Sales, count_sales, with_unsold
 from shelfwise.snapshot.segments import Audience, Leanings, audience_of, leanings_of
+from shelfwise.snapshot.sessions import Sessions, sessions_of
 from shelfwise.venues.offers import Offers
 
 
@@ -31,6 +31,7 @@ class Shop(NamedTuple):
     log: Log
     catalog: Catalog
     audience: Audience
+    sessions: Sessions
     profiles: Profiles
     sightings: pl.DataFrame
     offers_at: Callable[[int], Offers | None]
@@ -39,19 +40,34 @@ class Shop(NamedTuple):
 class Snapshot(NamedTuple):
     catalog: Catalog
     audience: Audience
+    sessions: Sessions
     profiles: Profiles
     places: Places  # by user: their last venue
+    clock: Clock
     histories: Ragged[Table[Event]]  # by user, oldest first; all guests share a last one
-    stats: Table[ItemStats]
+    sales: Table[Sales]
+    week_sales: Floats
     variant_events: Ints
-    popular: Ints  # every item, best selling first
-    trending: Flags
-    arrived: Flags
-    token_items: Ragged[Ints]  # in the order of `popular`
-    token_pace: Floats  # the share of sales that each token's items take
+    charts: Charts
     together: Ragged[Table[Neighbour]]  # by basket
     kindred: Ragged[Table[Neighbour]]  # by user
     leanings: Leanings
+
+    def with_catalog(self, catalog: Catalog, profiles: Profiles, plan: Plan) -> "Snapshot":
+        """The same past under a changed catalog, whose new items come last and have no events."""
+        items = catalog.labels.height
+        sales, week_sales = with_unsold(self.sales, items), padded(self.week_sales, items, 0)
+        return self._replace(
+            catalog=catalog,
+            profiles=profiles,
+            sales=sales,
+            week_sales=week_sales,
+            variant_events=padded(self.variant_events, items, 0),
+            charts=charts_of(catalog, sales, week_sales, self.clock, plan),
+            together=padded_lists(self.together, items),
+            kindred=padded_lists(self.kindred, items),
+            leanings=self.leanings._replace(columns=padded(self.leanings.columns, items, NONE)),
+        )
 
 
 def shop_of(ledger: Ledger, plan: Plan) -> Shop:
@@ -61,7 +77,8 @@ def shop_of(ledger: Ledger, plan: Plan) -> Shop:
         log=log_of(ledger.events, plan),
         catalog=catalog,
         audience=audience_of(ledger.users, plan),
-        profiles=profiles_of(ledger, catalog),
+        sessions=sessions_of(ledger),
+        profiles=profiles_of(ledger.profiles, ledger.users.height, ledger.items, catalog),
         sightings=sightings_of(ledger),
         offers_at=partial(offers_at, ledger.store, ledger.items),
     )
@@ -70,35 +87,29 @@ def shop_of(ledger: Ledger, plan: Plan) -> Shop:
 def snapshot_of(shop: Shop, before: int | None = None) -> Snapshot:
     """Only what came strictly before the moment is read, so nothing later can leak in."""
     log = shop.log if before is None else shop.log.before(before)
-    plan = shop.plan
-    catalog = shop.catalog
-    items = shop.catalog.labels.height
-    users = shop.audience.labels.height
+    plan, items, users = shop.plan, shop.catalog.labels.height, shop.audience.labels.height
     ages = ages_of(log.times, plan.horizon)
     histories = _events_by(np.where(log.users == NONE, users, log.users), users + 1, log.events, ages)
-    stats = item_stats(
-        count_sales(histories, items), catalog.kin, published_ages(catalog, log.times, ages, plan)
-    )
-    popular = popularity(stats)
-    token_items, token_pace = _token_sales(catalog, popular, stats["pace"].copy())
+    clock = Clock.of(log.times, ages)
+    sales, week_sales = count_sales(histories, items), sold_this_week(log, ages, items, plan)
+    charts = charts_of(shop.catalog, sales, week_sales, clock, plan)
     return Snapshot(
-        catalog=catalog,
+        catalog=shop.catalog,
         audience=shop.audience,
+        sessions=shop.sessions,
         profiles=shop.profiles if before is None else shop.profiles.before(before),
         places=last_places(shop.sightings, users, before),
+        clock=clock,
         histories=histories,
-        stats=stats,
+        sales=sales,
+        week_sales=week_sales,
         variant_events=np.bincount(log.events["variant"], minlength=items).astype(np.int32),
-        popular=popular,
-        trending=trending(log, ages, stats, plan),
-        arrived=arrivals(stats, plan),
-        token_items=token_items,
-        token_pace=token_pace,
+        charts=charts,
         together=neighbours_in(groups_in(histories, items, by_visit=True)),
         kindred=neighbours_in(
             groups_in(Ragged(histories.starts[:-1], histories.values), items, by_visit=False)
         ),
-        leanings=leanings_of(log.part(int((ages > OLDEST).sum()), len(ages)), shop.audience, popular),
+        leanings=leanings_of(log.part(int((ages > OLDEST).sum()), len(ages)), shop.audience, charts.popular),
     )
 
 
@@ -107,11 +118,3 @@ def _events_by(keys: Ints, groups: int, events: Table[Event], ages: Floats) -> R
     values = events.take(places)
     values["age"] = ages.take(places)
     return Ragged(starts, values)
-
-
-def _token_sales(catalog: Catalog, popular: Ints, pace: Floats) -> tuple[Ragged[Ints], Floats]:
-    tokens = lists_at(catalog.item_tokens, popular)
-    owners = popular.take(owners_of(tokens.starts))
-    starts, places = grouped(tokens.values, len(catalog.tokens))
-    token_pace = np.bincount(tokens.values, pace.take(owners), len(catalog.tokens))
-    return Ragged(starts, owners.take(places)), token_pace.astype(np.float32)

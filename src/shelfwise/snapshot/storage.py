@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -18,9 +19,10 @@ from shelfwise.snapshot.snapshot import Snapshot, shop_of, snapshot_of
 from shelfwise.store.store import Store
 
 FORMAT = 1
+UNREADABLE = (OSError, ValueError, EOFError, pl.exceptions.PolarsError)
 
 
-@dataclass(frozen=True)
+@dataclass
 class SnapshotFolder:
     """A snapshot's name says how many of the store's commits it has read, and how it read them."""
 
@@ -30,7 +32,7 @@ class SnapshotFolder:
 
     def plan(self, learning: LearningConfig) -> Plan:
         """The plan that fits the store as it is now."""
-        path = self._path(learning) / "plan.json"
+        path = self.path(learning) / "plan.json"
         with suppress(OSError, ValueError):
             return msgspec.json.decode(path.read_bytes(), type=Plan)
         plan = fit_plan(self._ledger, learning)
@@ -39,25 +41,42 @@ class SnapshotFolder:
         return plan
 
     def current(self, plan: Plan) -> Snapshot:
-        with suppress(OSError, ValueError, EOFError, pl.exceptions.PolarsError):
-            return read_bundle(Snapshot, self._path(plan))
-        snapshot = snapshot_of(shop_of(self._ledger, plan))
+        with suppress(*UNREADABLE):
+            return self.stored(plan)
+        snapshot = self._build(plan)
         self.save(snapshot, plan)
         return snapshot
 
-    def save(self, snapshot: Snapshot, plan: Plan) -> None:
+    def stored(self, plan: Plan) -> Snapshot:
+        """It raises one of UNREADABLE if there is none."""
+        return read_bundle(Snapshot, self.path(plan))
+
+    def stored_or_built(self, plan: Plan) -> Snapshot:
+        """For an earlier revision, whose snapshot is not worth keeping."""
+        with suppress(*UNREADABLE):
+            return self.stored(plan)
+        return self._build(plan)
+
+    def _build(self, plan: Plan) -> Snapshot:
+        shop = shop_of(self._ledger, plan)
+        del self._ledger  # It is large, and this object may be kept.
+        return snapshot_of(shop)
+
+    def save(self, bundle: tuple[Any, ...], name: Plan | str) -> None:
         """Keep it, in place of those of earlier revisions. A folder that can't be written keeps nothing."""
-        with suppress(OSError), atomically(self._path(plan)) as staged:
-            write_bundle(snapshot, staged)
+        with suppress(OSError), atomically(self.path(name)) as staged:
+            write_bundle(bundle, staged)
+        # An erasure while it was being built has made it one that must not be kept.
+        is_erased = Store.open(self.store.folder).as_of(self.store.revision.stamp) is None
         for folder in self.folder.glob("[0-9]*-*"):
-            if int(folder.name.partition("-")[0]) < self.store.revision:
+            if int(folder.name.partition("-")[0]) < self.store.revision.number + is_erased:
                 shutil.rmtree(folder, ignore_errors=True)
+
+    def path(self, name: Plan | LearningConfig | str) -> Path:
+        revision = self.store.revision
+        reading = msgspec.json.encode([FORMAT, pl.__version__, name, self.left_out, revision.stamp])
+        return self.folder / f"{revision.number}-{hashlib.sha256(reading).hexdigest()[:12]}"
 
     @cached_property
     def _ledger(self) -> Ledger:
         return Ledger.read(self.store, self.left_out)
-
-    def _path(self, plan: Plan | LearningConfig) -> Path:
-        # The last commit tells this store from another one that reached the same revision in this folder.
-        reading = msgspec.json.encode([FORMAT, plan, self.left_out, self.store.commits[-1:]])
-        return self.folder / f"{self.store.revision}-{hashlib.sha256(reading).hexdigest()[:12]}"

@@ -1,5 +1,6 @@
-"""The list of commits. Replacing this one file is what makes a commit happen."""
+"""What the store consists of. Replacing this one file is what makes a commit happen."""
 
+import secrets
 from pathlib import Path
 from typing import Literal
 
@@ -11,9 +12,12 @@ from shelfwise.store.schema import Table
 
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
+# Without PostgreSQL. They are two, since SQLite has one writer at a time, and logs must not hold events up.
+JOURNAL_FILE, LOGS_FILE = "journal.db", "logs.db"
 
-# An events or ids segment adds to the earlier ones; a segment of another kind replaces them.
-SegmentKind = Literal["events", "item_ids", "user_ids", "items", "users", "profiles", "offers"]
+SegmentKind = Literal["events", "item_ids", "user_ids", "merges", "items", "users", "profiles", "offers"]
+# A segment of these kinds adds to the earlier ones; one of another kind replaces them.
+GROWING: tuple[SegmentKind, ...] = ("events", "item_ids", "user_ids", "merges")
 
 
 class Segment(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -21,7 +25,12 @@ class Segment(msgspec.Struct, frozen=True, omit_defaults=True):
     file: str
     rows: int
     size: int
+    revision: int
+    span: tuple[int, int] | None = None  # of events: their first and last timestamp
     taken_at: int | None = None  # of offers: the moment from which they are known to hold
+
+    def overlaps(self, first: int, last: int) -> bool:
+        return self.span is not None and self.span[0] <= last and first <= self.span[1]
 
 
 class ImportedFile(msgspec.Struct, frozen=True):
@@ -37,27 +46,34 @@ class ImportedFile(msgspec.Struct, frozen=True):
     notes: list[str]
 
 
-class Commit(msgspec.Struct, frozen=True):
-    files: list[ImportedFile]
-    segments: list[Segment]
-    first_timestamp: int | None  # of the events it added; None if it added none
-    last_timestamp: int | None
+class Revision(msgspec.Struct, frozen=True):
+    """The state after one commit. Growing kinds keep their order, so a count of rows says what it held."""
 
-    def overlaps(self, first: int, last: int) -> bool:
-        if self.first_timestamp is None or self.last_timestamp is None:
-            return False
-        return self.first_timestamp <= last and first <= self.last_timestamp
+    number: int = 0
+    stamp: str = ""  # tells it from the revision of this number in another store
+    made_at: int = 0
+    watermark: int = 0  # the last entry of the journal that is folded in
+    rows: dict[SegmentKind, int] = {}
+    is_fold: bool = False
 
 
-class _Version(msgspec.Struct):
+class _Version(msgspec.Struct, frozen=True):
     format: int
 
 
-class _Manifest(_Version):
-    commits: list[Commit]
+class Manifest(_Version, frozen=True):
+    id: str  # ties it to its journal
+    is_served: bool  # whether there is one
+    revisions: tuple[Revision, ...]  # those that can still be read, oldest first
+    segments: tuple[Segment, ...]
+    files: tuple[ImportedFile, ...]
 
 
-def read_manifest(folder: Path) -> list[Commit]:
+def new_manifest() -> Manifest:
+    return Manifest(FORMAT, secrets.token_hex(8), False, (Revision(),), (), ())
+
+
+def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_NAME
     try:
         text = path.read_bytes()
@@ -68,7 +84,7 @@ def read_manifest(folder: Path) -> list[Commit]:
                 f"{folder} has store format {version}, and this shelfwise reads up to {FORMAT}. "
                 "Upgrade shelfwise."
             )
-        return msgspec.json.decode(text, type=_Manifest).commits
+        return msgspec.json.decode(text, type=Manifest)
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. Is this a workspace? `shelfwise init` makes one."
@@ -77,9 +93,9 @@ def read_manifest(folder: Path) -> list[Commit]:
         raise damaged(path, str(error)) from error
 
 
-def write_manifest(folder: Path, commits: list[Commit]) -> None:
+def write_manifest(folder: Path, manifest: Manifest) -> None:
     with atomically(folder / MANIFEST_NAME) as staged:
-        staged.write_bytes(msgspec.json.format(msgspec.json.encode(_Manifest(FORMAT, commits))))
+        staged.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
 
 
 def damaged(path: Path, finding: str) -> InputError:

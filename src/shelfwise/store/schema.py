@@ -10,6 +10,7 @@ Table = Literal["events", "items", "users", "offers"]
 
 LABELS = pl.List(pl.String())
 FROM_LOG = "_from_log"  # True for an item that only its events describe. No user's column starts with _.
+RECEIVED_AT = "_received_at"  # of an event that was sent live; null for one that was imported
 TASTE_PREFIX = "taste_"
 
 # Any other column of an event segment is context.
@@ -23,6 +24,7 @@ STORED_EVENT_SCHEMA = pl.Schema(
         "event_id": pl.String(),
         "stated_price": pl.Float64(),  # as the file gave it, whether for one unit or for the line
         "occurrence": pl.UInt32(),  # how many identical rows came before this one in its file
+        RECEIVED_AT: pl.Int64(),
     }
 )
 
@@ -44,6 +46,9 @@ ITEM_SCHEMA = pl.Schema(
 )
 
 USER_SCHEMA = pl.Schema({"user_id": pl.String()})
+
+# The guest events of these sessions, earlier and later, belong to these users.
+MERGE_SCHEMA = pl.Schema({"session_id": pl.String(), "user_id": pl.String(), "timestamp": pl.Int64()})
 
 IN_STOCK, LOW, SOLD_OUT = "in_stock", "low", "sold_out"
 

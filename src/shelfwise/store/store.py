@@ -1,25 +1,39 @@
 """A consistent view of one revision of the data, and the way to add the next."""
 
-from collections.abc import Iterator, Sequence
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from shelfwise.core.errors import InputError
 from shelfwise.store.manifest import (
+    GROWING,
     MANIFEST_NAME,
-    Commit,
     ImportedFile,
+    Manifest,
+    Revision,
     Segment,
     SegmentKind,
+    new_manifest,
     read_manifest,
     write_manifest,
 )
-from shelfwise.store.schema import ITEM_SCHEMA, OFFER_SCHEMA, PROFILE_SCHEMA, STORED_EVENT_SCHEMA, USER_SCHEMA
-from shelfwise.store.segments import scan_segment, sweep_leftovers, write_segment
+from shelfwise.store.schema import (
+    ITEM_SCHEMA,
+    MERGE_SCHEMA,
+    OFFER_SCHEMA,
+    PROFILE_SCHEMA,
+    STORED_EVENT_SCHEMA,
+    USER_SCHEMA,
+)
+from shelfwise.store.segments import retire, scan_segment, sweep, write_segment
+
+LARGEST_MERGED = 1_000_000  # rows; a larger segment is never written again to take in small ones
 
 
 class Counts(msgspec.Struct, frozen=True):
@@ -33,35 +47,46 @@ class Counts(msgspec.Struct, frozen=True):
 class Store:
     """Readers take no lock: the segments that their manifest names never change."""
 
-    def __init__(self, folder: Path, commits: list[Commit]) -> None:
-        self.folder = folder
-        self.commits = commits
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
         self._writing = False
 
     @classmethod
     def create(cls, folder: Path) -> Self:
         if (folder / MANIFEST_NAME).exists():
             raise InputError(f"{folder} already holds a store. Add to it with `shelfwise import`.")
-        write_manifest(folder, [])
-        return cls(folder, [])
+        write_manifest(folder, manifest := new_manifest())
+        return cls(folder, manifest)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         return cls(folder, read_manifest(folder))
 
     @property
-    def revision(self) -> int:
-        return len(self.commits)
+    def revision(self) -> Revision:
+        return self.manifest.revisions[-1]
 
-    def identity(self) -> tuple[int, int]:
-        """Changes with every commit, and if the store is made anew in the same folder."""
-        return self.revision, (self.folder / MANIFEST_NAME).stat().st_mtime_ns
+    @property
+    def is_used(self) -> bool:
+        return bool(self.revision.number or self.manifest.is_served)
+
+    def as_of(self, stamp: str) -> "Store | None":
+        """The store as an earlier commit left it, if that can still be read."""
+        for revision in self.manifest.revisions:
+            if revision.stamp == stamp:
+                parts = self.manifest.segments
+                then = tuple(
+                    part for part in parts if part.kind in GROWING or part.revision <= revision.number
+                )
+                return Store(self.folder, replace(self.manifest, revisions=(revision,), segments=then))
+        return None
 
     def counts(self) -> Counts:
-        def rows(kind: SegmentKind) -> int:
-            return sum(segment.rows for segment in _segments(self.commits, kind))
+        rows = self.revision.rows
+        return Counts(rows.get("events", 0), rows.get("user_ids", 0), rows.get("item_ids", 0))
 
-        return Counts(events=rows("events"), users=rows("user_ids"), items=rows("item_ids"))
+    def segments(self, kind: SegmentKind) -> list[Segment]:
+        return [segment for segment in self.manifest.segments if segment.kind == kind]
 
     def events(self, *, between: tuple[int, int] | None = None, context: bool = False) -> pl.LazyFrame:
         """Events in the order they were stored, with the columns of STORED_EVENT_SCHEMA.
@@ -69,44 +94,54 @@ class Store:
         `between` is a first and a last timestamp; segments outside it are not opened.
         `context` adds the files' other columns, as text.
         """
-        commits = [commit for commit in self.commits if between is None or commit.overlaps(*between)]
-        others = pl.selectors.exclude(STORED_EVENT_SCHEMA.names())
         parts = [
-            _context_as_text(part, others) if context else part.drop(others)
-            for part in self._scan(_segments(commits, "events"))
+            _context_as_text(part) if context else part.drop(_CONTEXT)
+            for part in self._grown("events", between)
         ]
-        events = pl.concat([pl.LazyFrame(schema=STORED_EVENT_SCHEMA), *parts], how="diagonal")
+        events = _stacked(STORED_EVENT_SCHEMA, parts)
         return events if between is None else events.filter(pl.col("timestamp").is_between(*between))
 
+    def owned_events(self, *, context: bool = False) -> pl.LazyFrame:
+        """The same, where the guest events of a merged session have its user."""
+        events = self.events(context=context)
+        if not self.revision.rows.get("merges"):
+            return events
+        owners = self.merges().lazy().select("session_id", _owner="user_id")
+        merged = events.join(owners, on="session_id", how="left", maintain_order="left")
+        return merged.with_columns(user_id=pl.coalesce("user_id", "_owner")).drop("_owner")
+
+    def merges(self) -> pl.DataFrame:
+        return _stacked(MERGE_SCHEMA, self._grown("merges")).collect()
+
     def item_ids(self) -> pl.Series:
-        """Every item id ever seen. An id's position is its dense id, and never changes."""
+        """Every item id ever seen. An id's position is its dense id."""
         return self._ids("item_ids", "item_id")
 
     def user_ids(self) -> pl.Series:
-        """Every user id ever seen. An id's position is its dense id, and never changes."""
+        """Every user id ever seen and not erased. An id's position is its dense id."""
         return self._ids("user_ids", "user_id")
 
     def items(self) -> pl.DataFrame:
         """The catalog: ITEM_SCHEMA, then tastes and attributes."""
-        return self._latest("items", ITEM_SCHEMA)
+        return self._read(self.segments("items")[-1:], ITEM_SCHEMA)
 
     def users(self) -> pl.DataFrame:
-        return self._latest("users", USER_SCHEMA)
+        return self._read(self.segments("users")[-1:], USER_SCHEMA)
 
     def profiles(self) -> pl.DataFrame:
-        return self._latest("profiles", PROFILE_SCHEMA)
+        return self._read(self.segments("profiles")[-1:], PROFILE_SCHEMA)
 
     @property
     def has_offers(self) -> bool:
         """Whether the last snapshot holds any, from the manifest alone."""
-        return any(segment.rows for segment in _segments(self.commits, "offers")[-1:])
+        return any(segment.rows for segment in self.segments("offers")[-1:])
 
     def offers(self, at: int | None = None) -> pl.DataFrame:
         """The last snapshot imported, of those taken by `at`: OFFER_SCHEMA, then attributes.
 
         Before the first snapshot, that one stands in, without its times: they had not happened yet.
         """
-        snapshots = _segments(self.commits, "offers")
+        snapshots = self.segments("offers")
         if not snapshots:
             return OFFER_SCHEMA.to_frame()
         if taken := [segment for segment in snapshots if at is None or (segment.taken_at or 0) <= at]:
@@ -123,8 +158,8 @@ class Store:
         from filelock import FileLock  # Slow to import, and readers never need it.
 
         with FileLock(self.folder / "write.lock"):
-            self.commits = read_manifest(self.folder)
-            sweep_leftovers(self.folder, (part for commit in self.commits for part in commit.segments))
+            self.manifest = read_manifest(self.folder)
+            sweep(self.folder, self.manifest.segments, self.revision.number)
             self._writing = True
             try:
                 yield
@@ -135,64 +170,100 @@ class Store:
         self,
         *,
         events: pl.DataFrame | None = None,
+        merges: pl.DataFrame | None = None,
         items: pl.DataFrame | None = None,
         users: pl.DataFrame | None = None,
         profiles: pl.DataFrame | None = None,
         offers: pl.DataFrame | None = None,
         taken_at: int = 0,
         files: Sequence[ImportedFile] = (),
+        now: int = 0,
+        watermark: int | None = None,
     ) -> None:
-        """Append `events`, and replace the other tables where given: all of it or none.
+        """Append `events` and `merges`, and replace the other tables where given: all of it or none.
 
         `taken_at` dates the snapshot of `offers`. Their items get no dense ids, as another system names them.
+        A `watermark` makes it a fold of the journal. Folds are many and small, so their segments are merged.
         """
         with self.writing():
             contents: dict[SegmentKind, pl.DataFrame | None] = {
                 "events": events,
+                "merges": merges,
                 "items": items,
                 "users": users,
                 "profiles": profiles,
                 "item_ids": _unseen_ids(self.item_ids(), events, items),
-                "user_ids": _unseen_ids(self.user_ids(), events, users, profiles),
+                "user_ids": _unseen_ids(self.user_ids(), events, merges, users, profiles),
             }
-            segments = [
-                write_segment(self.folder, self.revision + 1, kind, rows)
-                for kind, rows in contents.items()
-                if rows is not None and rows.height
-            ]
+            segments, number = list(self.manifest.segments), self.revision.number + 1
+            for kind, rows in contents.items():
+                if rows is not None and rows.height:
+                    small = self._small_ones(kind, rows.height) if watermark and kind in GROWING else []
+                    segments = [segment for segment in segments if segment not in small]
+                    segments.append(write_segment(self.folder, number, kind, self._joined(small, rows)))
             if offers is not None:
-                segments.append(write_segment(self.folder, self.revision + 1, "offers", offers, taken_at))
-            first, last = (None, None) if events is None else time_range(events)
-            commits = [*self.commits, Commit(list(files), segments, first, last)]
-            write_manifest(self.folder, commits)
-            self.commits = commits
+                segments.append(
+                    replace(write_segment(self.folder, number, "offers", offers), taken_at=taken_at)
+                )
+            revision = self.next_revision(segments, now, watermark)
+            self.amend(
+                revisions=(*self.manifest.revisions, revision),
+                segments=tuple(segments),
+                files=(*self.manifest.files, *files),
+            )
 
-    def _scan(self, segments: list[Segment]) -> list[pl.LazyFrame]:
-        return [scan_segment(self.folder, segment) for segment in segments]
+    def next_revision(self, segments: Sequence[Segment], now: int, watermark: int | None = None) -> Revision:
+        rows = {kind: sum(part.rows for part in segments if part.kind == kind) for kind in GROWING}
+        last, stamp = self.revision, secrets.token_hex(6)
+        return Revision(last.number + 1, stamp, now, watermark or last.watermark, rows, bool(watermark))
+
+    def amend(self, **changes: Any) -> None:
+        """Replace parts of the manifest. This needs the write lock."""
+        manifest = replace(self.manifest, **changes)
+        retire(self.folder, set(self.manifest.segments) - set(manifest.segments))
+        write_manifest(self.folder, manifest)
+        self.manifest = manifest
+
+    def _small_ones(self, kind: SegmentKind, rows: int) -> list[Segment]:
+        """The last segments, while each is at most twice what follows it. Their number stays logarithmic."""
+        small: list[Segment] = []
+        for segment in reversed(self.segments(kind)):
+            if segment.rows > 2 * rows or segment.rows + rows > LARGEST_MERGED:
+                break
+            small, rows = [segment, *small], rows + segment.rows
+        return small
+
+    def _joined(self, segments: list[Segment], rows: pl.DataFrame) -> pl.DataFrame:
+        if not segments:
+            return rows
+        parts = [*(scan_segment(self.folder, segment) for segment in segments), rows.lazy()]
+        return pl.concat(map(_context_as_text, parts), how="diagonal").collect()
+
+    def _grown(self, kind: SegmentKind, between: tuple[int, int] | None = None) -> Iterator[pl.LazyFrame]:
+        left = self.revision.rows.get(kind, 0)
+        for segment in self.segments(kind):
+            if left > 0 and (between is None or segment.overlaps(*between)):
+                rows = scan_segment(self.folder, segment)
+                yield rows if segment.rows <= left else rows.head(left)
+            left -= segment.rows
 
     def _ids(self, kind: SegmentKind, name: str) -> pl.Series:
-        parts = self._scan(_segments(self.commits, kind))
-        return pl.concat([pl.LazyFrame(schema={name: pl.String}), *parts]).collect().to_series().rechunk()
-
-    def _latest(self, kind: SegmentKind, schema: pl.Schema) -> pl.DataFrame:
-        return self._read(_segments(self.commits, kind)[-1:], schema)
+        return _stacked(pl.Schema({name: pl.String()}), self._grown(kind)).collect().to_series().rechunk()
 
     def _read(self, segments: list[Segment], schema: pl.Schema) -> pl.DataFrame:
-        return pl.concat([pl.LazyFrame(schema=schema), *self._scan(segments)], how="diagonal").collect()
+        return _stacked(schema, [scan_segment(self.folder, segment) for segment in segments]).collect()
 
 
-def time_range(events: pl.DataFrame) -> tuple[int, int]:
-    first, last = events.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0)
-    return first, last
+_CONTEXT = pl.selectors.exclude(STORED_EVENT_SCHEMA.names())
 
 
-def _context_as_text(events: pl.LazyFrame, context: pl.selectors.Selector) -> pl.LazyFrame:
-    lists = context & pl.selectors.list()
-    return events.with_columns(lists.list.join("|"), (context - lists).cast(pl.String))
+def _stacked(schema: pl.Schema, parts: Iterable[pl.LazyFrame]) -> pl.LazyFrame:
+    return pl.concat([pl.LazyFrame(schema=schema), *parts], how="diagonal")
 
 
-def _segments(commits: list[Commit], kind: SegmentKind) -> list[Segment]:
-    return [segment for commit in commits for segment in commit.segments if segment.kind == kind]
+def _context_as_text(events: pl.LazyFrame) -> pl.LazyFrame:
+    lists = _CONTEXT & pl.selectors.list()
+    return events.with_columns(lists.list.join("|"), (_CONTEXT - lists).cast(pl.String))
 
 
 def _unseen_ids(known: pl.Series, *tables: pl.DataFrame | None) -> pl.DataFrame:

@@ -4,30 +4,32 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-import msgspec
 import numpy as np
 import polars as pl
 
-from shelfwise.candidates.block import Requests
-from shelfwise.core.arrays import NONE, Ints, Table
+from shelfwise.candidates.requests import Requests
+from shelfwise.core.arrays import NONE, Table
 from shelfwise.core.errors import InputError
+from shelfwise.core.ids import known_items
 from shelfwise.core.progress import SILENT, Progress, notices
-from shelfwise.core.settings import checked, require_between, require_one_of
+from shelfwise.core.settings import require_between, require_one_of
 from shelfwise.engine.batch import BLOCK, for_all
-from shelfwise.engine.config import Config
-from shelfwise.engine.engine import compose, top_of
+from shelfwise.engine.config import Scene
+from shelfwise.engine.engine import top_of
 from shelfwise.engine.explain import Explanation, explain
 from shelfwise.engine.frames import list_frame, page_frame
+from shelfwise.engine.loaded import Loaded
 from shelfwise.engine.nearby import nearby
-from shelfwise.engine.onboarding import picker
+from shelfwise.engine.onboarding import picker, questions_of
+from shelfwise.engine.rerank import rerank
 from shelfwise.engine.shown import Shown
+from shelfwise.folder import config_file
 from shelfwise.ingest.reading import Source
 from shelfwise.ingest.user_list import read_user_ids
 from shelfwise.pages.layout import PageConfig
-from shelfwise.workspace import config_file
 from shelfwise.workspace.asking import Asking, PageAsking, Who
-from shelfwise.workspace.engines import Engines, Loaded
-from shelfwise.workspace.ids import id_series, known_items, one_id, places_of
+from shelfwise.workspace.engines import Engines, engine_for
+from shelfwise.workspace.ids import id_series, one_id, places_of
 from shelfwise.workspace.reports import Onboarding
 
 LONGEST_LIST = 10_000
@@ -43,13 +45,13 @@ class Answers:
     def recommend(self, who: Who, top: int, asking: Asking) -> pl.DataFrame:
         require_between(1, LONGEST_LIST, top, "top")
         loaded = self._engines.loaded(asking)
-        engine = loaded.engine(asking)
+        engine = engine_for(loaded, asking)
         user_ids, shown = self._for_all(loaded, who, lambda requests: engine.lists(requests, top))
         return list_frame(shown, user_ids, loaded.wording, loaded.model.id)
 
     def pages(self, who: Who, rows: int | None, cols: int | None, asking: PageAsking) -> pl.DataFrame:
         loaded = self._engines.loaded(asking)
-        engine, (config, page) = loaded.engine(asking), _page(loaded, rows, cols, asking)
+        engine, (config, page) = engine_for(loaded, asking), _page(loaded, rows, cols, asking)
         user_ids, shown = self._for_all(loaded, who, lambda requests: engine.pages(requests, config, page))
         return page_frame(shown, user_ids, loaded.wording, loaded.model.id)
 
@@ -63,10 +65,10 @@ class Answers:
         asking: PageAsking,
     ) -> Explanation:
         loaded = self._engines.loaded(asking)
-        engine, requests = loaded.engine(asking), Requests.of(_users(loaded, one_id(user)))
+        engine, requests = engine_for(loaded, asking), _requests(loaded, user)
         if top is None:
             config, page = _page(loaded, rows, cols, asking)
-            shown = compose(ranking := engine.rank_for_page(requests, config, page), config)
+            shown = engine.compose(ranking := engine.rank_for_page(requests, config, page), config)
         else:
             require_between(1, LONGEST_LIST, top, "top")
             shown = top_of(ranking := engine.rank(requests, top), top)
@@ -80,9 +82,18 @@ class Answers:
         require_between(1, MOST_GIVEN_ITEMS, len(item_ids), "the number of items")
         require_between(1, LONGEST_LIST, top, "top")
         loaded = self._engines.loaded(asking)
-        variants = known_items(item_ids, loaded.wording.item_ids)
-        shown = loaded.similar.find(loaded.engine(asking), variants, kind, _user(loaded, user), top)
+        variants = known_items(item_ids, loaded.snapshot.catalog.ids)
+        engine, requests = engine_for(loaded, asking), _requests(loaded, user)
+        _, shown = loaded.similar.find(engine, variants, kind, requests, user is not None, top)
         return list_frame(shown, NOBODY if user is None else one_id(user), loaded.wording, loaded.model.id)
+
+    def rerank(self, user: str, items: Sequence[str], asking: Asking) -> pl.DataFrame:
+        item_ids = id_series(items)
+        require_between(1, LONGEST_LIST, len(item_ids), "the number of items")
+        loaded = self._engines.loaded(asking)
+        variants = known_items(item_ids, loaded.snapshot.catalog.ids)
+        _, shown = rerank(engine_for(loaded, asking), _requests(loaded, user), variants)
+        return list_frame(shown, one_id(user), loaded.wording, loaded.model.id)
 
     def nearby(
         self, user: str | None, item: str | None, choosing: dict[str, Any], asking: Asking
@@ -91,22 +102,15 @@ class Answers:
             raise InputError("Say what to find nearby, with --user ID or --item ID.")
         require_between(1, LONGEST_LIST, choosing["top"], "top")
         loaded = self._engines.loaded(asking)
-        engine = loaded.engine(asking, choosing.pop("radius"))
-        return nearby(engine, _user(loaded, user), _item(loaded, item), **choosing)
+        engine = engine_for(loaded, asking, choosing.pop("radius"))
+        return nearby(engine, _requests(loaded, user), _item(loaded, item), **choosing)
 
     def onboarding(self, count: int, asking: Asking) -> Onboarding:
         require_between(1, MOST_GIVEN_ITEMS, count, "the number of items")
         loaded = self._engines.loaded(asking)
-        picks = list_frame(picker(loaded.engine(asking), count), NOBODY, loaded.wording, loaded.model.id)
-        questions = {
-            name: {
-                "text": own.text,
-                "multiple": own.multiple,
-                "answers": {key: answer.text or key for key, answer in own.answers.items()},
-            }
-            for name, own in loaded.folder.config.questionnaire.items()
-        }
-        return Onboarding(picks, questions)
+        _, shown = picker(engine_for(loaded, asking), count)
+        picks = list_frame(shown, NOBODY, loaded.wording, loaded.model.id)
+        return Onboarding(picks, questions_of(loaded.config.questionnaire))
 
     def _for_all(
         self, loaded: Loaded, who: Who, answer: Callable[[Requests], Table[Shown]]
@@ -118,7 +122,7 @@ class Answers:
             user_ids = read_user_ids(cast(Source, who), options).unique(maintain_order=True)
         else:
             user_ids = id_series(who)
-        users = _users(loaded, user_ids)
+        users = places_of(user_ids, loaded.snapshot.audience.labels["user_id"])
         if unknown := np.count_nonzero(users == NONE):
             notices.info(
                 f"New to the workspace, and given what is popular: {unknown:,} of {len(users):,} users."
@@ -130,10 +134,10 @@ class Answers:
 def _page(loaded: Loaded, rows: int | None, cols: int | None, asking: PageAsking) -> tuple[PageConfig, int]:
     page = asking.get("page", 1)
     require_between(1, LAST_PAGE, page, "page")
-    settings = msgspec.structs.asdict(loaded.folder.config.pages)
-    asked = {"rows": rows, "cols": cols, **asking}
-    settings |= {name: value for name, value in asked.items() if name in settings and value is not None}
-    config = checked({"pages": settings}, Config, "The page asked for").pages
+    asked = {"rows": rows, "cols": cols} | {
+        name: own for name, own in asking.items() if name in PageConfig.__struct_fields__
+    }
+    config = loaded.page_config(Scene(asking.get("placement")), asked)
     categories = loaded.snapshot.catalog.token_names.filter(column="category")["name"]
     for pin in config.pinned:
         if pin.startswith("category:") and pin.removeprefix("category:") not in categories:
@@ -141,13 +145,9 @@ def _page(loaded: Loaded, rows: int | None, cols: int | None, asking: PageAsking
     return config, page
 
 
-def _users(loaded: Loaded, user_ids: pl.Series) -> Ints:
-    return places_of(user_ids, loaded.snapshot.audience.labels["user_id"])
-
-
-def _user(loaded: Loaded, user: str | None) -> int | None:
-    return None if user is None else int(_users(loaded, one_id(user))[0])
+def _requests(loaded: Loaded, user: str | None) -> Requests:
+    return Requests.one(None if user is None else loaded.snapshot.audience.find(one_id(user)[0]))
 
 
 def _item(loaded: Loaded, item: str | None) -> int | None:
-    return None if item is None else int(known_items(one_id(item), loaded.wording.item_ids)[0])
+    return None if item is None else int(known_items(one_id(item), loaded.snapshot.catalog.ids)[0])

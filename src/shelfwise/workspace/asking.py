@@ -16,6 +16,7 @@ class Asking(TypedDict, total=False):
     at: datetime | None  # decides what is published, unexpired and fresh; else now
     rules: Mapping[str, Any] | None  # added to the config's [business] section, in its form
     near: tuple[float, float] | None  # latitude and longitude
+    placement: str | None  # brings its settings and rules
 
 
 class PageAsking(Asking, total=False):

@@ -30,10 +30,3 @@ def places_of(ids: pl.Series, known: pl.Series) -> Ints:
     """The dense number of each id, or NONE."""
     found = known.is_in(ids.implode()).arg_true()
     return np.array(ids.replace_strict(known.gather(found), found, default=NONE, return_dtype=pl.Int32))
-
-
-def known_items(ids: pl.Series, known: pl.Series) -> Ints:
-    places = places_of(ids, known)
-    if (places == NONE).any():
-        raise InputError(f"There is no item {ids.filter(places == NONE)[0]!r} in the catalog or the log.")
-    return places

@@ -1,27 +1,27 @@
 """The verbs that learn: from the log, and from what one user says."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from shelfwise.core.durations import describe_duration, microseconds
+from shelfwise.core.durations import describe_duration, now
 from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.core.ids import index_of, known_items
 from shelfwise.core.progress import Progress
 from shelfwise.core.settings import require_between
-from shelfwise.engine.onboarding import Answer, chosen_answers, updated_profile
+from shelfwise.engine.onboarding import Answer, chosen_answers, readable_profile, updated_profile
+from shelfwise.ingest.folding import with_profiles
 from shelfwise.ranking.storage import save_model, save_rules
 from shelfwise.selection.backtest import Backtest, backtest
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import counted_as, fit_plan
 from shelfwise.snapshot.snapshot import shop_of, snapshot_of
-from shelfwise.store.schema import PROFILE_SCHEMA
 from shelfwise.training import trainer
 from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
-from shelfwise.workspace.engines import Folder
-from shelfwise.workspace.ids import id_series, known_items, one_id
+from shelfwise.workspace.engines import open_folder
+from shelfwise.workspace.ids import id_series, one_id
 from shelfwise.workspace.reports import Training
 
 MOST_PERIODS = 52
@@ -32,7 +32,7 @@ class Learning:
         self._path, self._progress = path, progress
 
     def train(self) -> Training:
-        folder = Folder(self._path)
+        folder = open_folder(self._path)
         with self._progress.task("Reading the log"):
             ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
             shop = shop_of(ledger, plan := fit_plan(ledger, folder.config.learning))
@@ -42,7 +42,7 @@ class Learning:
             del ledger
         trained = trainer.train(shop, folder.config, self._progress)
         with self._progress.task("Saving"):
-            folder.snapshots().save(snapshot_of(shop), plan)
+            folder.snapshots.save(snapshot_of(shop), plan)
             if trained.model:
                 save_model(trained.model, folder.models)
             else:
@@ -64,7 +64,7 @@ class Learning:
     def evaluate(self, periods: int, top: int) -> Backtest:
         require_between(1, MOST_PERIODS, periods, "periods")
         require_between(1, LONGEST_LIST, top, "top")
-        folder = Folder(self._path)
+        folder = open_folder(self._path)
         ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
         return backtest(ledger, folder.config, periods, top, self._progress)
 
@@ -77,25 +77,25 @@ class Learning:
         reset: bool,
     ) -> dict[str, Any]:
         """With nothing to add, only read the profile."""
-        folder = Folder(self._path)
-        now = microseconds(datetime.now(UTC))
+        folder = open_folder(self._path)
+        moment = now()
         [user_id] = one_id(user)
         pick_ids = id_series(picks)
         require_between(0, MOST_GIVEN_ITEMS, len(pick_ids), "the number of picks")
         chosen = [*chosen_answers(folder.config.questionnaire, answers), Answer(exclude=tuple(exclude))]
         with folder.store.writing():
-            known_items(pick_ids, folder.items["item_id"])
+            known_items(pick_ids, index_of(folder.items["item_id"]))
             profiles = folder.store.profiles()
             is_own = profiles["user_id"] == user_id
             old = {} if reset or not is_own.any() else profiles.filter(is_own).row(0, named=True)
             new = updated_profile(old, chosen, folder.items)
             if answers or exclude or reset or len(pick_ids):
-                row = pl.DataFrame([new | {"user_id": user_id, "updated_at": now}], PROFILE_SCHEMA)
                 events = pick_ids.to_frame("item_id").with_columns(
-                    user_id=pl.lit(user_id), timestamp=pl.lit(now, pl.Int64), type=pl.lit("pick")
+                    user_id=pl.lit(user_id), timestamp=pl.lit(moment, pl.Int64), type=pl.lit("pick")
                 )
                 folder.store.commit(
                     events=events if events.height else None,
-                    profiles=pl.concat([profiles.filter(~is_own), row]),
+                    profiles=with_profiles(profiles, [new | {"user_id": user_id, "updated_at": moment}]),
+                    now=moment,
                 )
-        return new | {"taste": {taste["name"]: taste["value"] for taste in new["taste"]}}
+        return readable_profile(new)

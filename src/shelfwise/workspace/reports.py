@@ -12,7 +12,7 @@ class Status(msgspec.Struct, frozen=True):
     items: int
     first_event: str | None  # ISO, in UTC
     last_event: str | None
-    imports: int
+    revision: int  # how many commits the store has had
     live: str  # what a service would answer with
     candidate: str | None  # the newest learned model
     models: list[str]

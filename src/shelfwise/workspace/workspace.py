@@ -3,30 +3,37 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+import msgspec
 import polars as pl
 
-from shelfwise.core.durations import EPOCH, microseconds
+from shelfwise.api.responses import Erased, UserData
+from shelfwise.core.durations import DAY, iso, now
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
+from shelfwise.core.settings import require_between
+from shelfwise.folder import config_file
+from shelfwise.folder.config_file import Reading
+from shelfwise.folder.erasing import erase
+from shelfwise.folder.journals import open_store
 from shelfwise.ingest.importer import import_tables
 from shelfwise.ingest.reading import Source
 from shelfwise.ingest.report import ImportReport
+from shelfwise.store import keys
 from shelfwise.store.models import RULES, model_ids, newest_model_id
 from shelfwise.store.store import Store
-from shelfwise.workspace import config_file
 from shelfwise.workspace.asking import Asking, PageAsking, Who
 from shelfwise.workspace.bars import default_progress
-from shelfwise.workspace.config_file import Reading
+from shelfwise.workspace.ids import id_series, one_id
 from shelfwise.workspace.reports import Onboarding, Status, Training
 
 if TYPE_CHECKING:
     from shelfwise.engine.explain import Explanation
     from shelfwise.selection.backtest import Backtest
+    from shelfwise.serving.replay import Replay
     from shelfwise.workspace.answers import Answers
     from shelfwise.workspace.learning import Learning
 
@@ -58,7 +65,7 @@ class Workspace:
         config, store = folder / config_file.NAME, folder / "store"
         if folder.is_file():
             raise InputError(f"{folder} is a file. Name a folder for the workspace.")
-        if store.exists() and Store.open(store).revision:
+        if store.exists() and Store.open(store).is_used:
             raise InputError(f"{folder} is a workspace already. Add to it with `shelfwise import`.")
         made = [path for path in (store, config, folder) if not path.exists()]
         try:
@@ -92,26 +99,21 @@ class Workspace:
         """Add what is new in these paths or frames: all of it or, on an error, none."""
         with self.progress.task("Importing"):
             self.last_import = import_tables(
-                Store.open(self.folder / "store"),
+                open_store(self.folder),
                 events=_listed(events),
                 items=_listed(items),
                 users=_listed(users),
                 offers=_listed(offers),
-                now=microseconds(datetime.now(UTC)),
+                now=now(),
                 options=config_file.import_options(self.folder, reading),
                 rejects_folder=self.folder / "rejected",
             )
         return self.last_import
 
     def status(self) -> Status:
-        store, models = Store.open(self.folder / "store"), self.folder / "models"
-        times = [
-            time
-            for commit in store.commits
-            for time in (commit.first_timestamp, commit.last_timestamp)
-            if time is not None
-        ]
-        first, last = (_iso(min(times)), _iso(max(times))) if times else (None, None)
+        store, models = open_store(self.folder), self.folder / "models"
+        times = [time for segment in store.segments("events") for time in segment.span or ()]
+        first, last = (iso(min(times)), iso(max(times))) if times else (None, None)
         counts = store.counts()
         return Status(
             counts.events,
@@ -119,7 +121,7 @@ class Workspace:
             counts.items,
             first,
             last,
-            store.revision,
+            store.revision.number,
             RULES,
             newest_model_id(models),
             model_ids(models),
@@ -171,6 +173,10 @@ class Workspace:
         """Substitutes for the items (`alike`), or complements to them (`together`)."""
         return self._answers.similar(items, kind, user, top, asking)
 
+    def rerank(self, user: str, items: Sequence[str], **asking: Unpack[Asking]) -> pl.DataFrame:
+        """Your own items, best first for the user, without those that may not be shown."""
+        return self._answers.rerank(user, items, asking)
+
     def nearby(
         self,
         place: tuple[float, float],
@@ -211,12 +217,68 @@ class Workspace:
         """Varied, popular items for a new user to pick from, and the config's questionnaire."""
         return self._answers.onboarding(top, asking)
 
+    def create_key(self, role: str, name: str = "") -> str:
+        """A new `app` or `admin` key. Only its hash is kept."""
+        return keys.create_key(self.folder, role, name, now())
+
+    def revoke_key(self, key_or_id: str) -> str:
+        """End a key and its tokens, and return its id."""
+        return keys.revoke_key(self.folder, key_or_id, now()).id
+
+    def keys(self) -> pl.DataFrame:
+        rows = map(msgspec.structs.astuple, keys.read_keys(self.folder).by_hash.values())
+        return pl.DataFrame(list(rows), dict.fromkeys(keys.Key.__struct_fields__, pl.String), orient="row")
+
+    def erase(self, users: str | Sequence[str]) -> Erased:
+        """Take users out of all that is stored, and keep their past out of later imports and restores."""
+        return erase(self.folder, [one_id(user)[0] for user in id_series(users)])
+
     def titles(self, item_ids: pl.Series) -> pl.Series:
         """The title of each item, or its id where it has none."""
         titled = Store.open(self.folder / "store").items().drop_nulls("title")
         return item_ids.replace(titled["item_id"], titled["title"])
 
-    # These two load numba, which importing and status never need.
+    # The rest load SQL or numba, which importing and status don't need.
+
+    def export_user(self, user: str) -> UserData:
+        from shelfwise.serving.exports import export_user
+
+        return export_user(self.folder, one_id(user)[0])
+
+    def replay(self, request_id: str) -> "Replay":
+        """A logged answer, computed again if its inputs are still kept."""
+        from shelfwise.serving.replay import replay
+
+        return replay(self.folder, request_id)
+
+    def traffic(self, days: int = 7) -> pl.DataFrame:
+        """Requests, fallbacks, impressions, clicks, purchases and revenue, by placement."""
+        from shelfwise.serving.traffic import traffic
+
+        require_between(1, 36_500, days, "days")
+        return traffic(self.folder, now() - days * DAY)
+
+    def backup(self, folder: str | Path) -> None:
+        from shelfwise.folder.backups import back_up
+
+        back_up(self.folder, Path(folder).expanduser())
+
+    @classmethod
+    def restore(
+        cls,
+        backup: str | Path,
+        folder: str | Path,
+        *,
+        replace: bool = False,
+        erasures: Sequence[str | Path] = (),
+    ) -> Self:
+        """Make a workspace from a backup or, with `replace`, take one back to it."""
+        from shelfwise.folder.backups import restore
+
+        restore(
+            Path(backup).expanduser(), Path(folder).expanduser(), list(map(Path, _listed(erasures))), replace
+        )
+        return cls.open(folder)
 
     @cached_property
     def _answers(self) -> "Answers":
@@ -235,7 +297,3 @@ def _listed(given: Any) -> Sequence[Any]:
     if isinstance(given, Sequence) and not isinstance(given, str):
         return given
     return [] if given is None else [given]
-
-
-def _iso(time: int) -> str:
-    return (EPOCH + timedelta(microseconds=time)).isoformat(timespec="seconds")

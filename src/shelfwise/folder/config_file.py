@@ -1,11 +1,12 @@
-"""`shelfwise.toml`. Its [import] section is read on its own, so that an import loads no engine."""
+"""`shelfwise.toml`. The sections that are not the engine's are here, so that reading them loads none."""
 
 import tomllib
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 
+from shelfwise.core.durations import Duration
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.core.settings import Settings, checked, require_one_of
@@ -30,13 +31,25 @@ class Reading(TypedDict, total=False):
 class ImportConfig(Settings, frozen=True):
     """What `init` was told. Later imports read files the same way, or they would miss their duplicates."""
 
-    columns: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
-    type_names: dict[str, str] = {}  # noqa: RUF012
+    columns: dict[str, str] = {}
+    type_names: dict[str, str] = {}
     extra_types: tuple[str, ...] = ()
     date_order: str | None = None
     timezone: str = "UTC"
     decimal: str | None = None
     encoding: str = "utf-8"
+
+
+class ServingConfig(Settings, frozen=True):
+    exploration: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.02
+    composer_budget_ms: Annotated[float, msgspec.Meta(gt=0, le=10_000)] = 100
+    refresh_seconds: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 30
+    retrain: bool = True
+    retrain_every: Duration = "1d"
+    keep_logs: Duration = "30d"
+    keep_inputs: Duration = "6h"  # what a replay needs
+    attribution: Duration = "7d"
+    cors_origins: tuple[str, ...] = ()
 
 
 def read_sections(folder: Path) -> dict[str, Any]:

@@ -1,0 +1,49 @@
+"""Who is asking, and what the snapshot does not know about them yet."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shelfwise.core.arrays import (
+    NONE,
+    Ints,
+    Longs,
+    Ragged,
+    Table,
+    blank_table,
+    joined,
+    lists_at,
+    new_starts,
+    no_lists,
+    owners_of,
+)
+from shelfwise.core.kernels import best_first
+from shelfwise.snapshot.log import Event
+from shelfwise.snapshot.profiles import Profiles
+from shelfwise.snapshot.snapshot import Snapshot
+
+
+class Requests(NamedTuple):
+    users: Ints  # NONE for someone that the snapshot does not know
+    later: Ragged[Table[Event]]  # their events that are not in their history in the snapshot, oldest first
+    excluded: Ragged[Ints]
+    profiles: Profiles | None = None  # in place of the snapshot's; request n is its user n
+    seeds: Longs | None = None  # for exploration, which is off without them
+    may_repeat: bool = False  # whatever the plan says, as when the caller has named the items
+
+    @classmethod
+    def of(cls, users: Ints) -> "Requests":
+        return cls(users, Ragged(new_starts(len(users)), blank_table(Event, 0)), no_lists(len(users)))
+
+    @classmethod
+    def one(cls, user: int | None) -> "Requests":
+        return cls.of(np.array([NONE if user is None else user], np.int32))
+
+    def without(self, items: Ragged[Ints]) -> "Requests":
+        return self._replace(excluded=joined(self.excluded, items))
+
+    def histories(self, snapshot: Snapshot) -> Ragged[Table[Event]]:
+        starts, events = joined(lists_at(snapshot.histories, self.users), self.later)
+        if len(self.later.values) and self.later.values["age"].any():  # Some arrived late.
+            events = events.take(best_first(events["age"], owners_of(starts)))
+        return Ragged(starts, events)

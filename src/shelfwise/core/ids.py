@@ -1,0 +1,56 @@
+"""From ids to dense numbers, through arrays that processes can share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from shelfwise.core.arrays import NONE, Ints
+from shelfwise.core.errors import NotFoundError
+
+Prints = NDArray[np.uint64]
+Texts = pl.Series | Sequence[str | None]
+
+
+def fingerprints(texts: Texts) -> Prints:
+    """64 bits for each text. They change with the version of Polars, so only caches may hold them."""
+    return pl.Series(texts, dtype=pl.String).hash().to_numpy(writable=True)
+
+
+class Index(NamedTuple):
+    """A number, or several, for each text."""
+
+    prints: Prints  # rising
+    values: Ints
+
+    @classmethod
+    def of(cls, prints: Prints, values: Ints | None = None) -> "Index":
+        """The values are the texts' places, unless given."""
+        order = prints.argsort().astype(np.int32)
+        return cls(prints[order], order if values is None else values[order])
+
+    def all_of(self, fingerprint: np.uint64) -> Ints:
+        return self.values[
+            self.prints.searchsorted(fingerprint) : self.prints.searchsorted(fingerprint, "right")
+        ]
+
+    def places(self, texts: Texts) -> Ints:
+        """The value of each text, or NONE."""
+        if not len(texts) or not len(self.prints):
+            return np.full(len(texts), NONE, np.int32)
+        found = self.prints.searchsorted(wanted := fingerprints(texts))
+        is_known = self.prints.take(found, mode="clip") == wanted
+        return np.where(is_known, self.values.take(found, mode="clip"), np.int32(NONE))
+
+
+def index_of(ids: pl.Series) -> Index:
+    return Index.of(fingerprints(ids))
+
+
+def known_items(ids: Texts, index: Index) -> Ints:
+    places = index.places(ids)
+    for unknown in np.flatnonzero(places == NONE):
+        raise NotFoundError(f"There is no item {ids[int(unknown)]!r} in the catalog or the log.")
+    return places

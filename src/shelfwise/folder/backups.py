@@ -1,0 +1,127 @@
+"""Backups. One is a workspace with its journal folded in, so it is the same under either database."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from shelfwise.core.durations import now
+from shelfwise.core.errors import InputError
+from shelfwise.core.files import STAGING_PREFIX, atomically
+from shelfwise.folder import config_file
+from shelfwise.folder.erasing import erase_from_files, erase_logs
+from shelfwise.folder.journals import catch_up, connected, open_store
+from shelfwise.store import erasures, keys
+from shelfwise.store.erasures import Erasures
+from shelfwise.store.manifest import GROWING, new_manifest, write_manifest
+from shelfwise.store.models import NEWEST
+from shelfwise.store.request_logs import RequestLogs
+from shelfwise.store.segments import SEGMENTS_FOLDER, scan_segment
+from shelfwise.store.sql import logs_in
+from shelfwise.store.store import Store
+
+ORIGIN = "backup-of"  # a file that holds the path of the workspace
+UNCHANGING = ("models", "setups")  # folders whose entries are named by their content
+
+
+def back_up(workspace: Path, target: Path) -> None:
+    """It holds every write that was acknowledged before it began."""
+    _require_free(target)
+    store = Store.open(workspace / "store")
+    with connected(store) as sql, atomically(target) as staged:
+        with store.writing():
+            if sql:
+                catch_up(store, sql.journal)
+            _copy(workspace, store, staged)
+        _copy_logs(sql.logs if sql else logs_in(store.folder), staged)
+        (staged / ORIGIN).write_text(str(workspace.absolute()))
+
+
+def restore(backup: Path, workspace: Path, erasure_files: Sequence[Path], replacing: bool) -> None:
+    """Erasures hold, from the workspace, from the one that was backed up, and from the files."""
+    config_file.read_sections(backup)
+    origins = [Path((backup / ORIGIN).read_text())] if (backup / ORIGIN).exists() else []
+    nearby = [own / "store" / erasures.NAME for own in (workspace, *origins)]
+    if (workspace / config_file.NAME).exists() and replacing:
+        store = open_store(workspace)
+        with store.writing(), tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=workspace) as staging:
+            _unpack(backup, Path(staging) / "backup", [*erasure_files, *filter(Path.exists, nearby)])
+            _replace_contents(workspace, store, Path(staging) / "backup")
+        return
+    _require_free(workspace, " To put the backup's data in place of a workspace's, add --replace.")
+    with atomically(workspace) as staged:
+        _unpack(backup, staged, [*erasure_files, *filter(Path.exists, nearby)], with_logs=True)
+
+
+def _require_free(folder: Path, advice: str = "") -> None:
+    if folder.is_file() or any(folder.glob("*")):
+        raise InputError(f"{folder} exists and is not an empty folder. Name a new one.{advice}")
+
+
+def _copy(workspace: Path, store: Store, target: Path) -> None:
+    """All but the logs. The copy has one revision, and no journal."""
+    (target / "store" / SEGMENTS_FOLDER).mkdir(parents=True)
+    segments = [
+        own
+        for own in store.manifest.segments
+        if own.kind in (*GROWING, "offers") or own == store.segments(own.kind)[-1]
+    ]
+    for segment in segments:
+        scan_segment(store.folder, segment)  # A damaged one must not pass for a backup.
+        shutil.copy(store.folder / SEGMENTS_FOLDER / segment.file, target / "store" / SEGMENTS_FOLDER)
+    manifest = replace(
+        new_manifest(), revisions=(store.revision,), segments=tuple(segments), files=store.manifest.files
+    )
+    write_manifest(target / "store", manifest)
+    for name in (config_file.NAME, keys.NAME, f"store/{erasures.NAME}", *UNCHANGING):
+        if (workspace / name).is_dir():
+            shutil.copytree(
+                workspace / name, target / name, ignore=shutil.ignore_patterns(f"{STAGING_PREFIX}*")
+            )
+        elif (workspace / name).exists():
+            shutil.copy(workspace / name, target / name)
+
+
+def _copy_logs(logs: RequestLogs, target: Path) -> None:
+    with closing(logs.database), closing((copy := logs_in(target / "store")).database):
+        if logs.database.version():
+            copy.database.migrate()
+            logs.copy_to(copy)
+
+
+def _unpack(backup: Path, target: Path, erasure_files: Sequence[Path], with_logs: bool = False) -> None:
+    _copy(backup, open_store(backup), target)
+    if with_logs:
+        _copy_logs(logs_in(backup / "store"), target)
+    store = Store.open(target / "store")
+    every = known = Erasures.read(store.folder)
+    for file in erasure_files:
+        every = every.plus(Erasures.of_file(file).moments)
+    if every.moments:
+        every.write(store.folder)
+        erase_logs(store, None, every.moments)
+    if every != known:
+        erase_from_files(target, store, every)
+
+
+def _replace_contents(workspace: Path, store: Store, unpacked: Path) -> None:
+    """As one more commit, which a running server takes up like any other. Keys and logs stay as they are."""
+    for name in UNCHANGING:
+        for entry in (unpacked / name).glob("*"):
+            if entry.name == NEWEST or not (workspace / name / entry.name).exists():
+                with atomically(workspace / name / entry.name) as staged:
+                    entry.rename(staged)
+    old, number, segments = Store.open(unpacked / "store"), store.revision.number + 1, []
+    for place, segment in enumerate(old.manifest.segments):
+        segments.append(replace(segment, file=f"{number:06}-{segment.kind}-{place}.parquet", revision=number))
+        with atomically(store.folder / SEGMENTS_FOLDER / segments[-1].file) as staged:
+            (old.folder / SEGMENTS_FOLDER / segment.file).rename(staged)
+    Erasures.read(old.folder).write(store.folder)
+    store.amend(
+        revisions=(store.next_revision(segments, now()),), segments=tuple(segments), files=old.manifest.files
+    )
+    with atomically(workspace / config_file.NAME) as staged:
+        (unpacked / config_file.NAME).rename(staged)

@@ -1,0 +1,64 @@
+"""A workspace's config, store and models, as they are now."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from shelfwise.candidates.business import policy_of
+from shelfwise.core.conditions import column_named
+from shelfwise.core.settings import checked
+from shelfwise.engine.config import Config
+from shelfwise.folder import config_file
+from shelfwise.folder.config_file import ServingConfig
+from shelfwise.ingest.options import ImportOptions
+from shelfwise.ranking.model import Model, rules_model
+from shelfwise.ranking.storage import load_model, save_rules
+from shelfwise.snapshot.ledger import read_items
+from shelfwise.snapshot.storage import SnapshotFolder
+from shelfwise.store.models import RULES
+from shelfwise.store.store import Store
+
+
+class WorkspaceSettings(NamedTuple):
+    config: Config
+    serving: ServingConfig
+    importing: ImportOptions
+
+
+def read_settings(path: Path) -> WorkspaceSettings:
+    sections, where = config_file.read_sections(path), str(path / config_file.NAME)
+    sections.pop("import", None)
+    serving = checked(sections.pop("serving", {}), ServingConfig, f"{where}, [serving]")
+    return WorkspaceSettings(checked(sections, Config, where), serving, config_file.import_options(path, {}))
+
+
+class Folder:
+    def __init__(self, path: Path, store: Store, settings: WorkspaceSettings) -> None:
+        self.path, self.models, self.store, self.config = path, path / "models", store, settings.config
+
+    def check_settings(self) -> None:
+        """Raise now what a request would: a rule or a field that names a column which the catalog lacks."""
+        policy_of(self.config.business, lambda: self.items, 0)
+        for _, setting in self.config.named_settings():
+            policy_of(setting.business, lambda: self.items, 0)
+            for name in setting.fields or ():
+                column_named(name, self.items.schema)
+
+    @cached_property
+    def snapshots(self) -> SnapshotFolder:
+        return SnapshotFolder(self.path / "snapshots", self.store, self.config.catalog.leave_out)
+
+    @cached_property
+    def items(self) -> pl.DataFrame:
+        return read_items(self.store, self.config.catalog.leave_out)
+
+    def model(self, model_id: str) -> Model:
+        stored = self.config.rules if model_id == RULES else load_model(model_id, self.models)
+        if isinstance(stored, Model):
+            return stored
+        with suppress(OSError):  # A workspace that can't be written still answers.
+            save_rules(stored, self.models)
+        return rules_model(stored, self.snapshots.plan(self.config.learning))

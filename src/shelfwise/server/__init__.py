@@ -1,0 +1,1 @@
+"""The HTTP edge: check who is calling, parse, call, answer."""

@@ -1,0 +1,121 @@
+"""The server's main process, which starts upkeep and the workers and keeps them running."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from shelfwise.core.errors import InputError, UnavailableError
+from shelfwise.core.progress import notices
+from shelfwise.core.settings import require_between
+from shelfwise.folder import config_file
+from shelfwise.folder.journals import start_journal
+from shelfwise.server.processes import DRAIN_SECONDS, load_worker, run_upkeep
+from shelfwise.store.keys import read_keys
+from shelfwise.store.store import Store
+
+MOST_WORKERS = 256
+
+
+def serve(workspace: Path, host: str, port: int, workers: int, release: str) -> None:
+    require_between(1, 65_535, port, "--port")
+    require_between(1, MOST_WORKERS, workers, "--workers")
+    config_file.read_sections(workspace)
+    address, store = _free_address(host, port), Store.open(workspace / "store")
+    try:
+        start_journal(store)
+    except UnavailableError as error:
+        if not store.manifest.is_served:
+            raise
+        notices.warning(f"{error}\nServing pages from the last snapshot until it is back.")
+    if all(key.revoked for key in read_keys(workspace).by_hash.values()):
+        notices.warning(
+            f"Every request needs a key. Make one with: shelfwise keys create {workspace} --role app"
+        )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Until Granian takes over, so that upkeep is ended.
+    with tempfile.TemporaryDirectory(prefix="shelfwise-", ignore_cleanup_errors=True) as runtime:
+        # A page gains nothing from more threads, and background work must leave the other cores alone.
+        os.environ.update(PROMETHEUS_MULTIPROC_DIR=runtime, POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        edition_path = Path(runtime) / "edition.json"
+        with _upkeep(workspace, edition_path, release):
+            notices.info(f"Serving model {release} at http://{host}:{port}, once /readyz answers.")
+            server = Granian(
+                "shelfwise",
+                address,
+                port,
+                interface=Interfaces.ASGI,
+                workers=workers,
+                websockets=False,
+                log_level=LogLevels.error,
+                log_dictconfig=_TO_STANDARD_ERROR,
+                respawn_failed_workers=True,
+                workers_kill_timeout=DRAIN_SECONDS,
+            )
+            server.serve(target_loader=partial(load_worker, workspace, edition_path), wrap_loader=False)
+
+
+_TO_STANDARD_ERROR = {
+    "handlers": {
+        name: {"class": "logging.StreamHandler", "formatter": "generic"} for name in ("console", "access")
+    }
+}
+
+
+def _free_address(host: str, port: int) -> str:
+    """Granian shares a port with any other server that lets it, and they would split the requests."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address[:2], family=family).close()
+    except OSError as error:
+        raise InputError(f"Can't listen on {host}, port {port}: {error.strerror}.") from error
+    return str(address[0])
+
+
+@contextmanager
+def _upkeep(workspace: Path, edition_path: Path, release: str) -> Iterator[None]:
+    """Enter once there is a first edition. If upkeep dies after that, it is started again."""
+    running: list[BaseProcess] = []
+    stopping = threading.Event()
+
+    def start() -> None:
+        process = multiprocessing.get_context("spawn").Process(
+            target=run_upkeep, args=(workspace, edition_path, release)
+        )
+        process.start()
+        running[:] = [process]
+
+    def supervise() -> None:
+        while not stopping.wait(1):
+            if not running[0].is_alive():
+                notices.warning("Upkeep has stopped, and is started again.")
+                start()
+
+    supervisor = threading.Thread(target=supervise)
+    start()
+    try:
+        while not edition_path.exists():
+            if not running[0].is_alive():
+                sys.exit(2)
+            time.sleep(0.02)
+        supervisor.start()
+        yield
+    finally:
+        stopping.set()
+        if supervisor.is_alive():
+            supervisor.join()
+        running[0].terminate()
+        running[0].join(DRAIN_SECONDS)
+        running[0].kill()

@@ -1,0 +1,1 @@
+"""The live service without its HTTP: following the journal, answering, writing, logging and upkeep."""

@@ -1,0 +1,197 @@
+"""The routes that ask the engine for something. Each depends on its call alone, so it can be replayed."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from shelfwise.api import requests as asks
+from shelfwise.api.responses import Answer, Item, ItemList, Onboarding, Page, Question, Venue, Venues
+from shelfwise.candidates.slate import Slate
+from shelfwise.core.arrays import NONE, Table
+from shelfwise.core.errors import InputError
+from shelfwise.core.ids import known_items
+from shelfwise.engine.engine import Engine, top_of
+from shelfwise.engine.explain import explain
+from shelfwise.engine.nearby import nearby
+from shelfwise.engine.onboarding import picker, questions_of
+from shelfwise.engine.rerank import rerank
+from shelfwise.engine.shown import Shown
+from shelfwise.ranking.ranking import LEAST_MATCH, Ranking
+from shelfwise.serving.calls import Call
+from shelfwise.serving.composing import Guarded
+from shelfwise.serving.cursors import cursor_after
+from shelfwise.serving.faults import report
+from shelfwise.serving.records import Record, Slots
+from shelfwise.serving.rendering import add_evidence, items_in, rows_in
+
+USUAL_TOP = 12
+LIVE_ARM = "live"
+
+Answered = tuple[Answer, Slots]
+
+
+def page(call: Call[asks.PageRequest]) -> Answered:
+    asked, engine = call.asked, call.engine(explores=True)
+    shape = {"rows": asked.rows, "cols": asked.cols, "compose": asked.compose, "row_kinds": asked.row_kinds}
+    config = call.loaded.page_config(call.scene, shape)
+    ranking = _rank(call, engine, engine.page_candidates(config))
+    composer = call.composer = call.composer or Guarded(
+        config.compose, call.view.setup.serving.composer_budget_ms / 1000
+    )
+    shown = engine.compose(ranking, config, composer)
+    if composer.fallback:
+        call.fallbacks.add(composer.fallback)
+    call.lap("composing")
+    items = _items(call, ranking, shown)
+    rows, ids = rows_in(shown, items, call.loaded.wording), [item.item_id for item in items]
+    following = _next(call, ranking, ids, engine.layout(config).shortest)
+    answer = Page(
+        **_heading(call, ranking, shown), compose=composer.name, next=following, survey=None, rows=rows
+    )
+    return answer, Slots.of(
+        ranking, shown, [(row.kind, row.key, row.title, len(row.items)) for row in rows], ids
+    )
+
+
+def recommendations(call: Call[asks.ListRequest]) -> Answered:
+    top = call.setting("top", USUAL_TOP)
+    ranking = _rank(call, call.engine(explores=True), top + 1)
+    return _listed(call, ranking, top_of(ranking, top))
+
+
+def similar(call: Call[asks.SimilarRequest]) -> Answered:
+    variants, top = (
+        known_items(call.asked.item_ids, call.loaded.snapshot.catalog.ids),
+        call.setting("top", USUAL_TOP),
+    )
+    engine, requests = call.engine(), call.requests()
+    is_personal = bool(call.person.subject) and "unknown_user" not in call.fallbacks
+    return _listed(
+        call, *call.loaded.similar.find(engine, variants, call.asked.kind, requests, is_personal, top)
+    )
+
+
+def reranked(call: Call[asks.RerankRequest]) -> Answered:
+    """Items that the catalog lacks come last, in the order given. The caller knows that they exist."""
+    ids = list(dict.fromkeys(call.asked.item_ids))
+    variants = call.loaded.snapshot.catalog.ids.places(ids)
+    answer, slots = _listed(call, *rerank(call.engine(), call.requests(), variants[variants != NONE]))
+    unknown = [item for item, variant in zip(ids, variants, strict=True) if variant == NONE]
+    answer.items += [Item(item, 0.0, LEAST_MATCH, "") for item in unknown if item not in call.asked.exclude]
+    answer.next = None
+    return answer, slots
+
+
+def venues(call: Call[asks.NearbyRequest]) -> Answered:
+    asked, top = call.asked, call.setting("top", USUAL_TOP)
+    variant = (
+        int(known_items([asked.item_id], call.loaded.snapshot.catalog.ids)[0]) if asked.item_id else None
+    )
+    found = nearby(call.engine(), call.requests(), variant, asked.filters, asked.prefer, asked.order, top)
+    listed = [Venue(*row) for row in found.select(Venue.__struct_fields__).rows()]
+    rows = [("venue", venue.venue_id, venue.venue_name or "", 1) for venue in listed]
+    slots = Slots(rows, [venue.item_id for venue in listed], scores=found["score"].to_numpy().tobytes())
+    return Venues(**_heading(call), venues=listed), slots
+
+
+def onboarding(call: Call[asks.OnboardingRequest]) -> Answered:
+    ranking, shown = picker(call.engine(), call.asked.top)
+    picks = items_in(shown, call.loaded, call.setting("fields", ("title", "image_url")))
+    questions = msgspec.convert(questions_of(call.loaded.config.questionnaire), dict[str, Question])
+    return Onboarding(**_heading(call), picks=picks, questions=questions), _list_slots(ranking, shown, picks)
+
+
+class Kind(NamedTuple):
+    request: type[asks.Message]
+    answer: Callable[[Call[Any]], Answered]
+    placement: str  # unless the request names one
+    is_quick: bool  # takes about a millisecond, whatever the catalog's size
+
+
+KINDS = {
+    "page": Kind(asks.PageRequest, page, "home", True),
+    "recommendations": Kind(asks.ListRequest, recommendations, "home", True),
+    "similar": Kind(asks.SimilarRequest, similar, "product", False),
+    "rerank": Kind(asks.RerankRequest, reranked, "other", True),
+    "nearby": Kind(asks.NearbyRequest, venues, "other", False),
+    "onboarding": Kind(asks.OnboardingRequest, onboarding, "other", False),
+}
+
+
+def answer(route: str, call: Call[Any]) -> tuple[Answer, Record]:
+    """Where the model fails, the rules scorer answers."""
+    try:
+        response, slots = KINDS[route].answer(call)
+    except InputError:
+        raise
+    except Exception as error:
+        report(f"The model {call.model.id} failed", error)
+        call.model = call.view.rules
+        call.fallbacks.add("model_failed")
+        response, slots = KINDS[route].answer(call)
+    record = Record(
+        request_id=response.request_id,
+        moment=call.moment,
+        route=route,
+        placement=call.placement,
+        request=call.as_logged(),
+        edition=call.view.edition,
+        watermark=call.person.watermark,
+        catalog_revision=call.view.catalog_revision,
+        seed=call.seed,
+        arm=LIVE_ARM,
+        model=response.model,
+        compose=call.composer.name if call.composer else None,
+        fallback=response.fallback,
+        slots=slots,
+    )
+    call.lap("wording" if route == "page" else route)
+    return response, record
+
+
+def _rank(call: Call[Any], engine: Engine, wanted: int) -> Ranking:
+    slate = Slate(*engine.candidates(call.requests(), wanted))
+    call.lap("candidates")
+    ranking = engine.score(slate)
+    call.lap("scoring")
+    return ranking
+
+
+def _heading(
+    call: Call[Any], ranking: Ranking | None = None, shown: Table[Shown] | None = None
+) -> dict[str, Any]:
+    explains = getattr(call.asked, "explain", False)
+    explanation = (
+        explain(ranking, shown, None).lines() if explains and ranking and shown is not None else None
+    )
+    return {
+        "request_id": call.request_id,
+        "model": call.model.id,
+        "fallback": call.fallback,
+        "explanation": explanation,
+    }
+
+
+def _items(call: Call[Any], ranking: Ranking, shown: Table[Shown]) -> list[Item]:
+    items = items_in(shown, call.loaded, call.setting("fields", ()))
+    if call.asked.explain:
+        add_evidence(items, ranking, shown)
+    return items
+
+
+def _listed(call: Call[Any], ranking: Ranking, shown: Table[Shown]) -> tuple[ItemList, Slots]:
+    items = _items(call, ranking, shown)
+    slots = _list_slots(ranking, shown, items)
+    return ItemList(
+        **_heading(call, ranking, shown), next=_next(call, ranking, slots.item_ids, 1), items=items
+    ), slots
+
+
+def _list_slots(ranking: Ranking, shown: Table[Shown], items: list[Item]) -> Slots:
+    return Slots.of(ranking, shown, [("", "", "", len(items))], [item.item_id for item in items])
+
+
+def _next(call: Call[Any], ranking: Ranking, ids: list[str], fewest: int) -> str | None:
+    """There is a next page while enough candidates are left over to begin one."""
+    return cursor_after(call.shown_before + ids) if ids and len(ranking.slate) - len(ids) >= fewest else None

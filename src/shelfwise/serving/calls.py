@@ -1,0 +1,126 @@
+"""One request, with everything around it that its answer depends on."""
+
+import time
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import numpy as np
+
+from shelfwise.api.requests import Asking, Location, Message, NearbyRequest
+from shelfwise.candidates.business import BusinessConfig
+from shelfwise.candidates.requests import Requests
+from shelfwise.core.arrays import NONE, one_list
+from shelfwise.engine.config import Scene
+from shelfwise.engine.engine import Engine
+from shelfwise.engine.loaded import NO_RULES
+from shelfwise.serving.composing import Guarded
+from shelfwise.serving.cursors import shown_before
+from shelfwise.serving.people import is_stranger, request_for
+from shelfwise.serving.tail import Person
+from shelfwise.serving.view import View
+from shelfwise.store.entries import LiveEvent
+from shelfwise.store.request_ids import request_id
+
+AskedT = TypeVar("AskedT", bound=Message, covariant=True)
+
+IN_VIEW = "item_ids"  # the key of the context that names what the user is looking at
+# The gravest first, which is the one that an answer names.
+FALLBACKS = (
+    "database_down",
+    "model_unavailable",
+    "model_failed",
+    "composer_failed",
+    "composer_timeout",
+    "unknown_user",
+)
+
+
+class Call(Generic[AskedT]):
+    def __init__(
+        self, view: View, asked: AskedT, person: Person, placement: str, moment: int, seed: int
+    ) -> None:
+        self.view, self.asked, self.person, self.moment, self.seed = view, asked, person, moment, seed
+        self.loaded, self.model = view.loaded, view.loaded.model
+        self.fallbacks = {"model_unavailable"} if view.edition.is_stand_in else set()
+        self.composer: Guarded | None = None  # a replay sets it beforehand
+        self.laps: list[tuple[str, float]] = []
+        self._lap_start = time.perf_counter()
+
+        context = asked.context if isinstance(asked, Asking) else {}
+        in_view = context.get(IN_VIEW, [])
+        self.in_view = in_view if isinstance(in_view, list) else [str(in_view)]
+        self.placement = getattr(asked, "placement", None) or placement
+        self.scene = Scene(self.placement, self.loaded.config.known_context(context))
+        self._settings = self.loaded.config.settings(self.scene)
+        only = asked.item_filters if isinstance(asked, NearbyRequest) else getattr(asked, "filters", [])
+        self._rules = BusinessConfig(only=tuple(only)) if only else NO_RULES
+
+    @property
+    def request_id(self) -> str:
+        return request_id(self.moment, self.seed, self.placement)
+
+    @property
+    def fallback(self) -> str | None:
+        return min(self.fallbacks, key=FALLBACKS.index, default=None)
+
+    @property
+    def is_prepared(self) -> bool:
+        """Whether its rules and its profile are worked out already."""
+        profile = self.person.profile
+        return (not profile or profile[0] in self.view.own_profiles) and self.loaded.has_engine(
+            self.moment, self.scene, self._rules
+        )
+
+    @cached_property
+    def shown_before(self) -> list[str]:
+        return shown_before(getattr(self.asked, "cursor", None))
+
+    def setting(self, name: str, default: Any) -> Any:
+        """The request's, else that of its context, else its placement's."""
+        given = (getattr(own, name, None) for own in (self.asked, *reversed(self._settings)))
+        return next((value for value in given if value is not None), default)
+
+    def engine(self, *, explores: bool = False) -> Engine:
+        place = getattr(self.asked, "location", None)
+        if isinstance(place, Location):
+            place = place.latitude, place.longitude
+        # An app may always say where its user is, so only a search for venues needs offers.
+        if self.loaded.offers is None and not isinstance(self.asked, NearbyRequest):
+            place = None
+        return self.loaded.engine(
+            self.moment,
+            self.scene,
+            self._rules,
+            place=place,
+            radius=getattr(self.asked, "radius", None),
+            exploration=self.setting("exploration", self.view.setup.serving.exploration) if explores else 0.0,
+            model=self.model,
+        )
+
+    def requests(self) -> Requests:
+        person, catalog = self.person, self.loaded.snapshot.catalog
+        if self.in_view:
+            session = getattr(self.asked, "session_id", None)
+            looks = (LiveEvent(None, None, session, item, "view", self.moment) for item in self.in_view)
+            person = person._replace(events=(*person.events, *looks))
+        requests = request_for(self.view, person)._replace(seeds=np.array([self.seed]))
+        if person.subject and is_stranger(requests):
+            self.fallbacks.add("unknown_user")
+        if unwanted := [*getattr(self.asked, "exclude", ()), *self.in_view, *self.shown_before]:
+            variants = catalog.ids.places(unwanted)
+            requests = requests.without(one_list(catalog.availability.products[variants[variants != NONE]]))
+        self.lap("history")
+        return requests
+
+    def lap(self, stage: str) -> None:
+        start, self._lap_start = self._lap_start, time.perf_counter()
+        self.laps.append((stage, self._lap_start - start))
+
+    def as_logged(self) -> bytes:
+        """Context may be free text, so only what was acted on is kept."""
+        asked: Message = self.asked
+        if isinstance(asked, Asking) and asked.context:
+            in_view = {IN_VIEW: self.in_view} if self.in_view else {}
+            asked = msgspec.structs.replace(asked, context=dict(self.scene.context) | in_view)
+        return msgspec.json.encode(asked)

@@ -1,0 +1,197 @@
+"""One worker's service: what the routes call, and the threads behind it."""
+
+import asyncio
+import random
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from shelfwise.api.requests import Message, Personal, ProfileRequest
+from shelfwise.api.responses import Answer, Changed, Profile, Receipt
+from shelfwise.core.durations import MINUTE, now
+from shelfwise.core.errors import LimitError, UnavailableError
+from shelfwise.engine.onboarding import readable_profile
+from shelfwise.ingest.changes import ITEMS, Kind, read_changes
+from shelfwise.serving import metrics
+from shelfwise.serving.answers import KINDS, answer
+from shelfwise.serving.calls import FALLBACKS, Call
+from shelfwise.serving.faults import report
+from shelfwise.serving.follower import Follower
+from shelfwise.serving.intake import check_events
+from shelfwise.serving.logbook import Logbook
+from shelfwise.serving.view import View
+from shelfwise.serving.warm_up import warm_up
+from shelfwise.serving.writer import Writer
+from shelfwise.store.entries import Entry
+from shelfwise.store.sql import Sql
+from shelfwise.store.store import Store
+
+ResultT = TypeVar("ResultT")
+
+POLL_SECONDS = 0.05
+FLUSH_SECONDS = 0.1
+READ_PATIENCE, WRITE_PATIENCE, CATALOG_PATIENCE = 0.5, 10.0, 1.0  # seconds
+MOST_FROM_A_TOKEN = 10_000
+SMALL_BATCH = 100  # events, which are checked without leaving the event loop
+
+
+class Service:
+    """Its coroutines belong to one event loop. Whatever may wait, or take long, goes to a thread."""
+
+    def __init__(self, workspace: Path, edition_path: Path) -> None:
+        store = Store.open(workspace / "store")
+        self.workspace, self._sql = workspace, Sql.of(store)
+        self._follower = Follower(workspace, edition_path, self._sql.journal)
+        self._writer = Writer(store.folder, self._sql.journal, self._follower)
+        self._logbook = Logbook(store.folder, self._sql.logs)
+        self._reading, self._writing = ThreadPoolExecutor(1, "reading"), ThreadPoolExecutor(1, "writing")
+        self._working = ThreadPoolExecutor(2, "working")
+        self._stopping, self._polling = threading.Event(), Future[None]()
+        self._chores: list[threading.Thread] = []
+        self._sent = 0, Counter[tuple[str | None, str | None]]()
+        self._seeds = random.Random()
+
+    def start(self) -> None:
+        warm_up(self.view)
+        for reason in FALLBACKS:
+            metrics.FALLBACKS.labels(reason)
+        self._follower.catch_up(time.monotonic())
+        self._polling.set_result(None)
+        self._keep_up()
+        for chore, seconds in (self._keep_up, POLL_SECONDS), (self._logbook.flush, FLUSH_SECONDS):
+            self._chores.append(threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True))
+            self._chores[-1].start()
+
+    def stop(self) -> None:
+        """Finish the writes that were begun, and write the last logs."""
+        self._working.shutdown()
+        self._writing.shutdown()
+        self._stopping.set()
+        for chore in self._chores:
+            chore.join(WRITE_PATIENCE)
+        self._reading.shutdown(wait=False, cancel_futures=True)
+        self._sql.close()
+
+    @property
+    def view(self) -> View:
+        return self._follower.state.view
+
+    def troubles(self) -> list[str]:
+        return ["database_down"] * self._follower.is_down + [
+            "model_unavailable"
+        ] * self.view.edition.is_stand_in
+
+    async def answer(self, route: str, asked: Message) -> Answer:
+        await self._catch_up()
+        kind, who = KINDS[route], asked if isinstance(asked, Personal) else Personal()
+        view, person = self._follower.person(who.user_id, who.session_id)
+        call = Call(view, asked, person, kind.placement, now(), self._seeds.getrandbits(63))
+        if self._follower.is_down:
+            call.fallbacks.add("database_down")
+        if kind.is_quick and call.is_prepared:
+            response, record = answer(route, call)
+        else:
+            response, record = await self.in_thread(lambda: answer(route, call))
+        self._logbook.add(record, person.subject)
+        metrics.answers(record.placement, record.model).inc()
+        for stage, seconds in call.laps:
+            metrics.stage_seconds(stage).observe(seconds)
+        for reason in call.fallbacks:
+            metrics.FALLBACKS.labels(reason).inc()
+        return response
+
+    async def add_events(self, sent: Sequence[Any], bearer: Personal | None) -> Receipt:
+        moment, options = now(), self.view.setup.importing
+        if bearer and self._count_for(bearer, len(sent)) > MOST_FROM_A_TOKEN:
+            raise LimitError(
+                f"Tokens may send {MOST_FROM_A_TOKEN:,} events a minute for one user or session."
+            )
+        if len(sent) <= SMALL_BATCH:
+            events, rejected = check_events(sent, options, bearer, moment)
+        else:
+            events, rejected = await self.in_thread(lambda: check_events(sent, options, bearer, moment))
+        queued = self._writer.queue(events)
+        self._writing.submit(self._writer.flush)
+        new = await _durable(queued)
+        outcomes = {
+            "accepted": len(new),
+            "duplicate": len(events) - len(new),
+            "rejected": len(rejected),
+            "keyless": sum(event.event_id is None for event in new),
+        }
+        self._logbook.count(moment, {f"events:{name}": count for name, count in outcomes.items()})
+        for name, count in outcomes.items():
+            metrics.events(name).inc(count)
+        return Receipt(len(new), rejected, outcomes["duplicate"])
+
+    async def change(self, kind: Kind, sent: Sequence[Any]) -> Changed:
+        view = self.view
+        table = view.described if kind is ITEMS else view.offers
+        rows, rejected = await self.in_thread(lambda: read_changes(sent, kind, table, view.setup.importing))
+        if rows:
+            entry = Entry(now(), items=rows) if kind is ITEMS else Entry(now(), offers=rows)
+            number = await _durable(self._writing.submit(self._writer.append, lambda state: entry))
+            # So that the caller's next request sees the change, if it comes to this worker.
+            deadline = time.monotonic() + CATALOG_PATIENCE
+            while self.view.catalog_revision < number and time.monotonic() < deadline:
+                await asyncio.sleep(POLL_SECONDS / 10)
+        return Changed(len(rows), rejected)
+
+    async def profile(self, user_id: str, asked: ProfileRequest) -> Profile:
+        return Profile(
+            **readable_profile(await _durable(self._writing.submit(self._writer.profile, user_id, asked)))
+        )
+
+    async def merge(self, session_id: str, user_id: str) -> None:
+        await _durable(self._writing.submit(self._writer.merge, session_id, user_id))
+
+    async def in_thread(self, work: Callable[[], ResultT]) -> ResultT:
+        return await asyncio.wrap_future(self._working.submit(work))
+
+    def _count_for(self, bearer: Personal, events: int) -> int:
+        """How many events this worker has had from the bearer in this minute."""
+        minute, who = now() // MINUTE, (bearer.user_id, bearer.session_id)
+        if minute != self._sent[0]:
+            self._sent = minute, Counter()
+        self._sent[1][who] += events
+        return self._sent[1][who]
+
+    async def _catch_up(self) -> None:
+        """Whatever any worker has acknowledged by now is in the answer."""
+        follower = self._follower
+        if follower.is_down or self._sql.journal.peek() == follower.state.tail.watermark:
+            return
+        try:
+            async with asyncio.timeout(READ_PATIENCE):
+                await asyncio.wrap_future(self._reading.submit(follower.catch_up, time.monotonic()))
+        except TimeoutError:
+            follower.is_down = True
+
+    def _keep_up(self) -> None:
+        # A database that hangs must not keep a new edition out, so nothing here waits for it.
+        if self._polling.done():
+            self._polling = self._reading.submit(self._follower.catch_up, time.monotonic() - POLL_SECONDS)
+        self._follower.renew()
+        metrics.DATABASE_UP.set(not self._follower.is_down)
+        metrics.TAIL_EVENTS.set(self._follower.state.tail.event_count)
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        is_last = False
+        while not is_last:
+            is_last = self._stopping.wait(seconds)
+            try:
+                chore()
+            except Exception as error:
+                report(f"{chore.__qualname__} failed, and will be tried again", error)
+
+
+async def _durable(write: Future[ResultT]) -> ResultT:
+    try:
+        async with asyncio.timeout(WRITE_PATIENCE):
+            return await asyncio.wrap_future(write)
+    except TimeoutError:
+        raise UnavailableError("The database did not confirm the write in time. Send it again.") from None

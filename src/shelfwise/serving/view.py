@@ -1,0 +1,122 @@
+"""All that a worker answers from besides the tail: an edition, with the catalog changes since."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from shelfwise.core.caches import Recent
+from shelfwise.core.errors import NotFoundError
+from shelfwise.engine.loaded import Loaded
+from shelfwise.ingest.changes import changed_items, changed_offers
+from shelfwise.ranking.model import Model, rules_model
+from shelfwise.ranking.storage import load_model
+from shelfwise.serving.editions import Edition, Setup
+from shelfwise.snapshot.catalog import STOCK_COLUMNS, catalog_of, restocked
+from shelfwise.snapshot.ledger import items_of, read_profiles
+from shelfwise.snapshot.places import offers_of
+from shelfwise.snapshot.plan import Plan
+from shelfwise.snapshot.profiles import Profiles, profiles_of
+from shelfwise.snapshot.snapshot import Snapshot
+from shelfwise.snapshot.storage import SnapshotFolder
+from shelfwise.store.entries import Entry
+from shelfwise.store.manifest import Revision
+from shelfwise.store.schema import PROFILE_SCHEMA
+from shelfwise.store.store import Store
+
+PROFILES_KEPT = 256
+
+
+@dataclass(frozen=True)
+class View:
+    """It has read all that it needs, so the store's files may go while it is in use."""
+
+    edition: Edition
+    setup: Setup
+    revision: Revision
+    catalog_revision: int  # the journal's entries up to this one are in the catalog and the offers
+    loaded: Loaded
+    described: pl.DataFrame  # this and the next as the store has them
+    offers: pl.DataFrame
+    profiles: pl.DataFrame
+    own_profiles: Recent[int, Profiles] = field(default_factory=lambda: Recent(PROFILES_KEPT), init=False)
+
+    @classmethod
+    def load(
+        cls, workspace: Path, edition: Edition, snapshot_in: Callable[[SnapshotFolder, Plan], Snapshot]
+    ) -> Self:
+        setup, snapshots = Setup.load(workspace, edition.setup), snapshots_of(workspace, edition)
+        store, stored = snapshots.store, load_model(edition.model, workspace / "models")
+        model = stored if isinstance(stored, Model) else rules_model(stored, setup.plan)
+        snapshot, described, offers = snapshot_in(snapshots, setup.plan), store.items(), store.offers()
+        items = items_of(snapshot.catalog.labels["item_id"], described, snapshots.left_out)
+        profiles = read_profiles(store, snapshot.audience.labels["user_id"])
+        loaded = _loaded(setup, model, snapshot, items, offers)
+        return cls(
+            edition, setup, store.revision, store.revision.watermark, loaded, described, offers, profiles
+        )
+
+    @property
+    def rules(self) -> Model:
+        """What answers where the model fails."""
+        return rules_model(self.setup.config.rules, self.setup.plan)
+
+    def changed(self, entries: Sequence[tuple[int, Entry]]) -> Self:
+        """With these entries' changes to items and offers."""
+        changes, described, offers = [entry for _, entry in entries], self.described, self.offers
+        snapshot, items = self.loaded.snapshot, self.loaded.items()
+        if rows := [row for entry in changes for row in entry.items]:
+            described = changed_items(described, items["item_id"], changes)
+            snapshot, items = self._recatalogued(described, rows)
+        if any(entry.offers for entry in changes):
+            offers = changed_offers(offers, changes)
+        loaded = _loaded(self.setup, self.loaded.model, snapshot, items, offers)
+        return replace(
+            self, catalog_revision=entries[-1][0], loaded=loaded, described=described, offers=offers
+        )
+
+    def profile_of(self, number: int, row: dict[str, Any]) -> Profiles:
+        """The profile that an entry of the journal set."""
+
+        def work_out() -> Profiles:
+            table = pl.DataFrame([row], PROFILE_SCHEMA).with_columns(user=0)
+            return profiles_of(table, 1, self.loaded.items(), self.loaded.snapshot.catalog)
+
+        return self.own_profiles.get(number, work_out)
+
+    def _recatalogued(
+        self, described: pl.DataFrame, rows: list[dict[str, Any]]
+    ) -> tuple[Snapshot, pl.DataFrame]:
+        snapshot, plan, old = self.loaded.snapshot, self.setup.plan, self.loaded.items()
+        named = pl.Series([row["item_id"] for row in rows]).unique(maintain_order=True)
+        ids = pl.concat([old["item_id"], named.filter(~named.is_in(old["item_id"].implode()))])
+        items = items_of(ids, described, self.setup.config.catalog.leave_out)
+        # Histories name products, so a known item moves to another product only with the next snapshot.
+        products = np.append(old["_product"], items["_product"][old.height :])
+        items = items.with_columns(_product=products[products])
+        only_stock = items["_described"].equals(old["_described"]) and all(
+            row.keys() - {"item_id"} <= STOCK_COLUMNS for row in rows
+        )
+        catalog = restocked(snapshot.catalog, items) if only_stock else catalog_of(items, plan)
+        profiles = profiles_of(self.profiles, snapshot.audience.labels.height, items, catalog)
+        return snapshot.with_catalog(catalog, profiles, plan), items
+
+
+def snapshots_of(workspace: Path, edition: Edition) -> SnapshotFolder:
+    store = Store.open(workspace / "store").as_of(edition.stamp)
+    if store is None:
+        raise NotFoundError(
+            "The data that it read is past serving.keep_inputs, or went with an erasure or a restore."
+        )
+    return SnapshotFolder(
+        workspace / "snapshots", store, Setup.load(workspace, edition.setup).config.catalog.leave_out
+    )
+
+
+def _loaded(
+    setup: Setup, model: Model, snapshot: Snapshot, items: pl.DataFrame, offers: pl.DataFrame
+) -> Loaded:
+    return Loaded(setup.config, model, snapshot, lambda: items, lambda: offers_of(offers, items))

@@ -1,0 +1,25 @@
+"""What the snapshot knows of anonymous sessions."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from shelfwise.core.arrays import NONE
+from shelfwise.core.ids import Index, fingerprints
+from shelfwise.snapshot.ledger import Ledger, dense
+
+
+class Sessions(NamedTuple):
+    events: Index  # places in the history that all guests share
+    users: Index  # of the sessions that were merged into one
+
+
+def sessions_of(ledger: Ledger) -> Sessions:
+    guests = ledger.events.lazy().filter(pl.col("user") == NONE, pl.col("type") != "impression")
+    own = guests.select("session").with_row_index("place").drop_nulls().collect()
+    merges = ledger.store.merges().with_columns(user=dense(pl.col("user_id"), ledger.users["user_id"]))
+    return Sessions(
+        Index.of(np.array(own["session"]), np.array(own["place"], np.int32)),
+        Index.of(fingerprints(merges["session_id"]), np.array(merges["user"], np.int32)),
+    )

@@ -1,0 +1,17 @@
+"""A request's id holds its time, its seed and its placement, so an event can be placed without the logs."""
+
+import polars as pl
+
+FORM = r"^[0-9a-f]{30}-(\w+)$"
+
+
+def first_id_at(moment: int) -> str:
+    return f"{max(moment, 0):014x}"
+
+
+def request_id(moment: int, seed: int, placement: str) -> str:
+    return f"{first_id_at(moment)}{seed:016x}-{placement}"
+
+
+def placements_of(request_ids: pl.Expr) -> pl.Expr:
+    return request_ids.str.extract(FORM)

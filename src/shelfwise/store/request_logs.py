@@ -1,0 +1,106 @@
+"""The request logs and their hourly rollups, in SQL."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+import sqlalchemy as sa
+
+from shelfwise.store.database import Database
+from shelfwise.store.request_ids import first_id_at
+from shelfwise.store.tables import request_logs, rollups
+
+TOGETHER = 2000  # rows
+
+_LOGS = request_logs.c
+
+
+class Logged(NamedTuple):
+    request_id: str
+    subject: str | None
+    record: bytes
+
+
+class Tally(NamedTuple):
+    hour: int
+    placement: str
+    model: str
+    measure: str
+
+
+class RequestLogs:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._insert = database.insert(request_logs).on_conflict_do_nothing()
+        add = database.insert(rollups)
+        self._add = add.on_conflict_do_update(
+            index_elements=Tally._fields, set_={"amount": rollups.c.amount + add.excluded.amount}
+        )
+
+    def add(self, logged: Sequence[Logged], tallies: Mapping[Tally, int]) -> None:
+        with self.database.transaction() as connection:
+            if logged:
+                connection.execute(self._insert, [own._asdict() for own in logged])
+            if tallies:
+                # In one order, so that two workers can't each hold a row that the other wants.
+                connection.execute(
+                    self._add, [own._asdict() | {"amount": tallies[own]} for own in sorted(tallies)]
+                )
+
+    def record(self, request_id: str) -> bytes | None:
+        with self.database.transaction() as connection:
+            record: bytes | None = connection.scalar(
+                sa.select(_LOGS.record).where(_LOGS.request_id == request_id)
+            )
+        return record
+
+    def records_of(self, subjects: Collection[str]) -> list[bytes]:
+        own = sa.select(_LOGS.record).where(_LOGS.subject.in_(subjects)).order_by(_LOGS.request_id)
+        with self.database.transaction() as connection:
+            return list(connection.scalars(own))
+
+    def batches(self, since: int = 0) -> Iterator[list[Logged]]:
+        """In time order."""
+        after = first_id_at(since)
+        while True:
+            later = sa.select(request_logs).where(_LOGS.request_id > after).order_by(_LOGS.request_id)
+            with self.database.transaction() as connection:
+                rows = [Logged(*row) for row in connection.execute(later.limit(TOGETHER))]
+            if not rows:
+                return
+            yield rows
+            after = rows[-1].request_id
+
+    def rollups(self, since: int = 0) -> pl.DataFrame:
+        with self.database.transaction() as connection:
+            rows = [
+                tuple(row) for row in connection.execute(sa.select(rollups).where(rollups.c.hour >= since))
+            ]
+        schema = {"hour": pl.Int64, **dict.fromkeys(Tally._fields[1:], pl.String), "amount": pl.Int64}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def erase(self, moments: Mapping[str, int]) -> int:
+        """Each subject's records up to a moment. Return how many went."""
+        own = request_logs.delete().where(
+            _LOGS.subject == sa.bindparam("whom"), _LOGS.request_id < sa.bindparam("end")
+        )
+        with self.database.transaction() as connection:
+            count = sum(
+                connection.execute(own, {"whom": whom, "end": first_id_at(moment + 1)}).rowcount
+                for whom, moment in moments.items()
+            )
+        self.database.overwrite_deleted()
+        return count
+
+    def forget(self, before: int) -> None:
+        """A few at a time, so that workers never wait long. Rollups stay."""
+        oldest = sa.select(_LOGS.request_id).where(_LOGS.request_id < first_id_at(before)).limit(TOGETHER)
+        while True:
+            with self.database.transaction() as connection:
+                if not connection.execute(request_logs.delete().where(_LOGS.request_id.in_(oldest))).rowcount:
+                    return
+
+    def copy_to(self, other: "RequestLogs") -> None:
+        for logged in self.batches():
+            other.add(logged, {})
+        other.add([], {Tally(*row[:-1]): row[-1] for row in self.rollups().rows()})

@@ -1,0 +1,40 @@
+"""The SQL tables. A change here needs a migration."""
+
+from sqlalchemy import BigInteger, Column, Integer, LargeBinary, MetaData, String, Table
+
+SCHEMA_VERSION = "0001"
+
+metadata = MetaData()
+
+# One row. Writers take turns on it, so entries are numbered without gaps, in the order of their commits.
+journal_head = Table(
+    "journal_head",
+    metadata,
+    Column("store_id", String, primary_key=True),
+    Column("last", BigInteger, nullable=False),
+)
+
+journal_entries = Table(
+    "journal_entries",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("payload", LargeBinary, nullable=False),
+)
+
+request_logs = Table(
+    "request_logs",
+    metadata,
+    Column("request_id", String, primary_key=True),  # begins with the time, so this is in time order
+    Column("subject", String, index=True),  # the digest of the user or session
+    Column("record", LargeBinary, nullable=False),
+)
+
+rollups = Table(
+    "rollups",
+    metadata,
+    Column("hour", BigInteger, primary_key=True),
+    Column("placement", String, primary_key=True),
+    Column("model", String, primary_key=True),
+    Column("measure", String, primary_key=True),
+    Column("amount", BigInteger, nullable=False),
+)
