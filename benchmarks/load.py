@@ -1,11 +1,11 @@
 """A lean HTTP load generator for loopback. It shares the cores with the server, so it parses nothing."""
 
 import asyncio
+import selectors
 import time
 
 import msgspec
 import numpy as np
-import uvloop
 
 
 def request(server, route, method="POST", **body):
@@ -73,4 +73,6 @@ def together(*loads):
         return await asyncio.gather(*loads)
 
     start = time.perf_counter()
-    return *uvloop.run(run()), time.perf_counter() - start
+    # select() wakes to the microsecond, where epoll would send each request up to a millisecond late.
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())) as runner:
+        return *runner.run(run()), time.perf_counter() - start

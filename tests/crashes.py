@@ -11,7 +11,7 @@ WRITERS, BATCH = 3, 20
 
 
 def write_through_kills(server, kills, item_id):
-    """The ids of the events that were acknowledged. A batch that got no answer is sent again after the restart."""
+    """The ids of the events that were acknowledged. A batch with no answer is sent again."""
     chance, numbers = random.Random(0), itertools.count()
     acknowledged, unanswered = set(), [None] * WRITERS
 

@@ -2,8 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelfwise.core.arrays import Ragged, joined, kept, lists_at, starts_of
+from shelfwise.core.arrays import Ragged, starts_of
 from shelfwise.core.kernels import best_first, grouped
+from shelfwise.core.lists import joined, kept, lists_at
 
 numbers = st.lists(st.integers(0, 9), max_size=5)
 

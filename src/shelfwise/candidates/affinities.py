@@ -21,11 +21,18 @@ def affinities_of(
     slots: Ints,
 ) -> Ragged[Table[Affinity]]:
     """`chosen` has the tokens that each user's profile names."""
-    items = habits.values["key"]
-    room = int((item_tokens.starts[1:][items] - item_tokens.starts[items]).sum()) + len(chosen.values)
+    room = _token_count(habits.values, item_tokens) + len(chosen.values)
     affinities = Ragged(new_starts(len(habits.starts) - 1), blank_table(Affinity, room))
     _pool(habits, item_tokens, chosen, chosen_pull, slots, affinities)
     return affinities
+
+
+@kernel
+def _token_count(habits: Table[Habit], item_tokens: Ragged[Ints]) -> int:
+    count = 0
+    for n in range(len(habits)):
+        count += item_tokens.starts[habits[n].key + 1] - item_tokens.starts[habits[n].key]
+    return count
 
 
 @step

@@ -4,8 +4,9 @@ import numpy as np
 
 from shelfwise.candidates.habits import Habit
 from shelfwise.candidates.proposals import Proposals, proposals_of
-from shelfwise.core.arrays import Table, lengths_of, lists_at, one_list, owners_of
+from shelfwise.core.arrays import Table, lengths_of, one_list, owners_of
 from shelfwise.core.kernels import best_first
+from shelfwise.core.lists import lists_at
 from shelfwise.snapshot.neighbours import Groups
 
 LARGEST_BASKET = 200

@@ -13,16 +13,8 @@ from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.stock import Stock
 from shelfwise.candidates.together import companions
 from shelfwise.candidates.wants import PROFILE_PULL, wants_of
-from shelfwise.core.arrays import (
-    NONE,
-    Flags,
-    Ragged,
-    Table,
-    blank_table,
-    kept,
-    lists_at,
-    new_starts,
-)
+from shelfwise.core.arrays import NONE, Flags, Ragged, Table, blank_table, new_starts
+from shelfwise.core.lists import kept, lists_at
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Snapshot
 from shelfwise.venues.offers import Reachable

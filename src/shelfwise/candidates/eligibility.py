@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfwise.candidates.habits import Habit
-from shelfwise.core.arrays import Flags, Ints, Longs, Ragged, Table, joined, kept, owners_of, pair_keys
+from shelfwise.core.arrays import Flags, Ints, Longs, Ragged, Table, owners_of, pair_keys
 from shelfwise.core.kernels import first_at_least, step
+from shelfwise.core.lists import joined, kept
 
 AVOIDED, HAD = "excluded by the profile", "already had"
 

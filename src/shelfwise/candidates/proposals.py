@@ -1,5 +1,6 @@
 """What a source puts forward: items with a score, and the user's own item that led to each."""
 
+from functools import cache
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,6 +21,11 @@ Proposals = Ragged[Table[Proposal]]
 
 def room_for_proposals(requests: int, each: int) -> Proposals:
     return Ragged(new_starts(requests), blank_table(Proposal, requests * each))
+
+
+@cache
+def no_proposals(requests: int) -> Proposals:
+    return room_for_proposals(requests, 0)
 
 
 def proposals_of(starts: Longs, items: Ints, scores: NDArray[Any]) -> Proposals:

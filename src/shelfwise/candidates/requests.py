@@ -11,13 +11,12 @@ from shelfwise.core.arrays import (
     Ragged,
     Table,
     blank_table,
-    joined,
-    lists_at,
     new_starts,
     no_lists,
     owners_of,
 )
 from shelfwise.core.kernels import best_first
+from shelfwise.core.lists import joined, lists_at
 from shelfwise.snapshot.log import Event
 from shelfwise.snapshot.profiles import Profiles
 from shelfwise.snapshot.snapshot import Snapshot

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shelfwise.candidates.block import Block
 from shelfwise.candidates.eligibility import Eligibility, allowed
-from shelfwise.candidates.proposals import Proposals
+from shelfwise.candidates.proposals import Proposal, Proposals
 from shelfwise.candidates.sources import SOURCES
 from shelfwise.core.arrays import (
     NONE,
@@ -67,9 +67,10 @@ def best_of(proposals: Proposals, block: Block, limit: int) -> Ints:
 def field_at(lists: Ragged[Table[Any]], field: str, places: Ints, missing: float) -> NDArray[Any]:
     """A field of the records at these places, with `missing` for NONE."""
     column = lists.values[field]
-    values = np.full(len(places), missing, column.dtype)
-    found = np.flatnonzero(places != NONE)
-    values[found] = column[places[found]]
+    if not len(column):
+        return np.full(len(places), missing, column.dtype)
+    values: NDArray[Any] = column[places]
+    values[places == NONE] = missing
     return values
 
 
@@ -99,12 +100,9 @@ class Slate:
     def anchors(self) -> Ints:
         """The user's own item that leads to this one, by basket, else by buyer, else by content; or NONE."""
         block, anchors = self.block, np.full(len(self), NONE, np.int32)
-        for lists, places in (
-            (block.alike, self.alike),
-            (block.kindred, self.kindred),
-            (block.together, self.together),
-        ):
-            anchors = np.where(places == NONE, anchors, field_at(lists, "anchor", places, NONE))
+        _copy_anchors(block.alike.values, self.alike, anchors)
+        _copy_anchors(block.kindred.values, self.kindred, anchors)
+        _copy_anchors(block.together.values, self.together, anchors)
         return anchors
 
     @cached_property
@@ -116,16 +114,18 @@ class Slate:
         """The item's place among the pinned ones, or NONE."""
         places = np.full(len(self), NONE, np.int32)
         products = self.block.snapshot.catalog.availability.products
-        for place, item in reversed(list(enumerate(products[self.block.occasion.policy.pins]))):
-            places[(self.items == item) & (self.candidates["sources"] & SOURCE_BITS["pinned"] > 0)] = place
+        for place, variant in reversed(list(enumerate(self.block.occasion.policy.pins))):
+            places[
+                (self.items == products[variant]) & (self.candidates["sources"] & SOURCE_BITS["pinned"] > 0)
+            ] = place
         return places
 
     @cached_property
     def variants(self) -> Ints:
         """The variant to show: the one that is pinned, else the user's own."""
-        own = field_at(self.block.habits, "variant", self.habit, NONE)
-        pinned = np.flatnonzero(self.pin_places != NONE)
-        own[pinned] = self.block.occasion.policy.pins[self.pin_places[pinned]]
+        own, pins = field_at(self.block.habits, "variant", self.habit, NONE), self.block.occasion.policy.pins
+        if len(pins):
+            own = np.where(self.pin_places == NONE, own, pins[self.pin_places])
         return self.block.stock.variants_of(self.items, own)
 
     def _places_in(self, lists: Ragged[Table[Any]]) -> Ints:
@@ -187,3 +187,10 @@ def _locate(items: Ragged[Ints], lists: Ragged[Table[Any]], slots: Ints, places:
             slots[lists.values[n].key] = n
         for n in range(items.starts[request], items.starts[request + 1]):
             places[n] = slot_of(items.values[n], slots, lists.values, start, end)
+
+
+@kernel
+def _copy_anchors(proposals: Table[Proposal], places: Ints, anchors: Ints) -> None:
+    for n, place in enumerate(places):
+        if place != NONE:
+            anchors[n] = proposals[place].anchor

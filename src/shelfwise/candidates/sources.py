@@ -8,10 +8,11 @@ from shelfwise.candidates.alike import Reach, lookalikes
 from shelfwise.candidates.block import Block
 from shelfwise.candidates.eligibility import Eligibility, allowed
 from shelfwise.candidates.favourites import Aisles, favourites
-from shelfwise.candidates.proposals import Proposals, proposals_of, room_for_proposals
+from shelfwise.candidates.proposals import Proposals, no_proposals, proposals_of, room_for_proposals
 from shelfwise.candidates.wants import closest_in_taste
-from shelfwise.core.arrays import NONE, Ints, Longs, kept
+from shelfwise.core.arrays import NONE, Ints, Longs
 from shelfwise.core.kernels import kernel
+from shelfwise.core.lists import kept
 
 CATEGORY_DEPTH = 8  # enough for a row
 ATTRIBUTE_DEPTH = 3
@@ -60,7 +61,7 @@ def in_attributes(block: Block, limit: int) -> Proposals:
 
 def in_taste(block: Block, limit: int) -> Proposals:
     if not block.wants.tastes.any():
-        return room_for_proposals(len(block), 0)
+        return no_proposals(len(block))
     return closest_in_taste(
         block.wants, block.snapshot.catalog.traits, block.stock.popular, block.eligibility, limit
     )
@@ -68,15 +69,15 @@ def in_taste(block: Block, limit: int) -> Proposals:
 
 def like_thumbed(block: Block, limit: int) -> Proposals:
     """What resembles the items given a thumbs up, however long ago."""
+    if not len(block.opinions.values):
+        return no_proposals(len(block))
     liked = kept(block.opinions, block.opinions.values["opinion"] > 0)
-    if not len(liked.values):
-        return room_for_proposals(len(block), 0)
     return lookalikes(liked, block.stock, block.eligibility, block.slots, THUMBED_REACH)
 
 
 def nearby(block: Block, limit: int) -> Proposals:
     if block.occasion.place is None:
-        return room_for_proposals(len(block), 0)
+        return no_proposals(len(block))
     starts, found = block.nearby
     return proposals_of(
         starts,
@@ -86,26 +87,22 @@ def nearby(block: Block, limit: int) -> Proposals:
 
 
 def boosted(block: Block, limit: int) -> Proposals:
-    boosts, stock = block.occasion.policy.boosts, block.stock
-    return _first_of(
-        stock.popular[:0] if boosts is None else stock.popular[boosts[stock.faces[stock.popular]] > 1],
-        block,
-        limit,
-    )
+    items = block.stock.boosted
+    return _first_of(items, block, limit) if len(items) else no_proposals(len(block))
 
 
 def pinned(block: Block, limit: int) -> Proposals:
-    pins = block.occasion.policy.pins
-    return _first_of(
-        block.snapshot.catalog.availability.products[pins[block.stock.available[pins]]], block, limit
-    )
+    pins, products = block.occasion.policy.pins, block.snapshot.catalog.availability.products
+    if not len(pins):
+        return no_proposals(len(block))
+    return _first_of(products[pins[block.stock.available[pins]]], block, limit)
 
 
 def unseen(block: Block, limit: int) -> Proposals:
     """A few of the items that nobody has touched, for exploration to give a first view."""
     items = block.stock.unseen
     if block.seeds is None or not block.occasion.exploration or not len(items):
-        return room_for_proposals(len(block), 0)
+        return no_proposals(len(block))
     return _runs_of(items, block.seeds % len(items), block, limit)
 
 
@@ -116,8 +113,7 @@ def _first_of(items: Ints, block: Block, limit: int) -> Proposals:
 def _runs_of(items: Ints, firsts: Longs, block: Block, limit: int) -> Proposals:
     """For each request, the eligible items of a list from one place on, and round its end."""
     found = room_for_proposals(len(block), min(limit, len(items)))
-    if len(items):
-        _run(items, firsts, block.eligibility, limit, found)
+    _run(items, firsts, block.eligibility, limit, found)
     return found
 
 

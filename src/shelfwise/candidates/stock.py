@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfwise.candidates.occasion import Occasion
-from shelfwise.core.arrays import NONE, Flags, Ints, Ragged, kept
+from shelfwise.core.arrays import NONE, Flags, Ints, Ragged
 from shelfwise.core.kernels import best_first
+from shelfwise.core.lists import kept
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Snapshot
@@ -19,6 +20,7 @@ class Stock(NamedTuple):
     faces: Ints  # by item: its busiest available variant
     popular: Ints  # the offered items, best selling first
     arrivals: Ints  # newest first
+    boosted: Ints
     unseen: Ints  # those with no event yet
     token_items: Ragged[Ints]
     is_category: Flags  # by token
@@ -46,7 +48,7 @@ def gates_of(snapshot: Snapshot, occasion: Occasion) -> list[tuple[str, Flags]]:
 
 
 def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion) -> Stock:
-    catalog = snapshot.catalog
+    catalog, boosts = snapshot.catalog, occasion.policy.boosts
     available = np.logical_and.reduce([passing for _, passing in gates_of(snapshot, occasion)])
     faces = _faces(catalog.availability.products, available, snapshot.variant_events)
     offered = faces != NONE
@@ -64,6 +66,7 @@ def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion) -> Stock:
         faces=faces,
         popular=popular,
         arrivals=arrivals[best_first(np.where(published < 0, -np.inf, -published))],
+        boosted=popular[:0] if boosts is None else popular[boosts[faces[popular]] > 1],
         unseen=popular[snapshot.variant_events[faces[popular]] == 0],
         token_items=token_items,
         is_narrowed=bool((catalog.availability.listed & ~available).any()),

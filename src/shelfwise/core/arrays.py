@@ -98,33 +98,6 @@ def one_list(values: Any) -> Ragged[Any]:
     return Ragged(np.array([0, len(values)]), values)
 
 
-def kept(lists: Ragged[Any], keep: Flags) -> Ragged[Any]:
-    """The same lists, holding only the values flagged in `keep`."""
-    places = np.flatnonzero(keep)
-    return Ragged(places.searchsorted(lists.starts), lists.values.take(places))
-
-
-def spans(firsts: Longs, lengths: Longs) -> Ragged[Longs]:
-    """List n counts `lengths[n]` up from `firsts[n]`."""
-    starts = starts_of(lengths)
-    return Ragged(starts, np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths))
-
-
-def lists_at(lists: Ragged[Any], which: NDArray[Any]) -> Ragged[Any]:
-    """A copy of the chosen lists, with an empty one for NONE."""
-    firsts = lists.starts[which]
-    places = spans(firsts, np.where(which == NONE, 0, lists.starts[which + 1] - firsts))
-    return Ragged(places.starts, lists.values.take(places.values))
-
-
-def joined(first: Ragged[Any], second: Ragged[Any]) -> Ragged[Any]:
-    """Each list of `first`, followed by the same list of `second`."""
-    if not len(second.values):
-        return first
-    ends = first.starts[1:].repeat(lengths_of(second.starts))
-    return Ragged(first.starts + second.starts, np.insert(first.values, ends, second.values))
-
-
 def padded(values: NDArray[Any], length: int, filler: float) -> NDArray[Any]:
     return np.append(values, np.full(length - len(values), filler, values.dtype))
 

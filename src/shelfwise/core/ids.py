@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from shelfwise.core.arrays import NONE, Ints
 from shelfwise.core.errors import NotFoundError
 
 Prints = NDArray[np.uint64]
-Texts = pl.Series | Sequence[str | None]
+Texts = pl.Series | Sequence[str]
 
 
 def fingerprints(texts: Texts) -> Prints:
-    """64 bits for each text. They change with the version of Polars, so only caches may hold them."""
-    return pl.Series(texts, dtype=pl.String).hash().to_numpy(writable=True)
+    """64 bits for each text."""
+    encoded = texts.cast(pl.Binary).to_list() if isinstance(texts, pl.Series) else map(str.encode, texts)
+    return np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64, len(texts))
 
 
 class Index(NamedTuple):

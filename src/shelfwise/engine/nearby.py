@@ -10,8 +10,9 @@ from shelfwise.candidates.eligibility import HAD
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.sources import SOURCES
-from shelfwise.core.arrays import Floats, kept
+from shelfwise.core.arrays import Floats
 from shelfwise.core.errors import InputError
+from shelfwise.core.lists import kept
 from shelfwise.engine.engine import Engine
 from shelfwise.venues.offers import Offers
 from shelfwise.venues.ranking import rank_venues

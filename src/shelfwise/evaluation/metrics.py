@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shelfwise.core.arrays import Flags, Ints, Longs, Table, lists_at, owners_of, pair_keys
+from shelfwise.core.arrays import Flags, Ints, Longs, Table, owners_of, pair_keys
+from shelfwise.core.lists import lists_at
 from shelfwise.engine.shown import Shown
 from shelfwise.pages.layout import slot_weights
 from shelfwise.snapshot.catalog import Catalog

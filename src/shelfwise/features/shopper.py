@@ -3,7 +3,8 @@
 import numpy as np
 
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import Table, blank_table
+from shelfwise.core.arrays import Floats, Ints, Table, blank_table
+from shelfwise.core.kernels import kernel
 
 
 class ShopperFeatures:
@@ -30,7 +31,17 @@ def shopper_features(slate: Slate) -> Table[ShopperFeatures]:
 
 def segment_features(slate: Slate) -> Table[SegmentFeatures]:
     snapshot = slate.block.snapshot
-    segments = snapshot.audience.segments[slate.block.users].take(slate.requests, axis=0)
-    features = blank_table(SegmentFeatures, segments.size)
-    features["lift"] = snapshot.leanings.lift[segments, snapshot.leanings.columns[slate.items, None]].ravel()
+    segments, (columns, lift) = snapshot.audience.segments[slate.block.users], snapshot.leanings
+    features = blank_table(SegmentFeatures, len(slate) * segments.shape[1])
+    _look_up(lift, segments, slate.requests, columns.take(slate.items), features)
     return features
+
+
+@kernel
+def _look_up(
+    lift: Floats, segments: Ints, requests: Ints, columns: Ints, features: Table[SegmentFeatures]
+) -> None:
+    attributes = segments.shape[1]
+    for n, request in enumerate(requests):
+        for attribute in range(attributes):
+            features[n * attributes + attribute].lift = lift[segments[request, attribute], columns[n]]

@@ -16,6 +16,8 @@ HIGH_QUALITY = 0.85
 
 
 class Reason(IntEnum):
+    """Logs hold these numbers, so they never change."""
+
     IN_CATALOG = 0
     HAD_ONCE = 1
     HAD_OFTEN = 2  # detail: how many times
@@ -46,15 +48,17 @@ class Reasons(NamedTuple):
 
 def reasons_for(slate: Slate, shown: Ints, kinds: Ints) -> Reasons:
     """For these candidates, in rows of these kinds."""
-    count = len(shown)
-    reasons = Reasons(
-        np.full(count, Reason.IN_CATALOG, np.int32), np.full(count, NONE, np.int32), np.zeros(count, np.int32)
+    claims = _claims(slate, shown, kinds)
+    holds, codes = (
+        np.array([holds for holds, _, _ in claims]),
+        np.array([code for _, code, _ in claims], np.int32),
     )
-    for holds, reason, detail in reversed(_claims(slate, shown, kinds)):
-        where = np.flatnonzero(holds)
-        reasons.first[where], reasons.details[where] = reason, NONE if detail is None else detail[where]
-        reasons.all_true[where] |= 1 << reason
-    return reasons
+    first, details = holds.argmax(axis=0), np.full(holds.shape, NONE, np.int32)
+    for claim, (_, _, detail) in enumerate(claims):
+        if detail is not None:
+            details[claim] = detail
+    all_true = np.bitwise_or.reduce(holds[:-1] << codes[:-1, None], axis=0)  # The last is no reason.
+    return Reasons(codes[first], details[first, np.arange(len(shown))], all_true)
 
 
 def _claims(slate: Slate, shown: Ints, kinds: Ints) -> list[tuple[Flags, Reason, Ints | None]]:
@@ -95,4 +99,5 @@ def _claims(slate: Slate, shown: Ints, kinds: Ints) -> list[tuple[Flags, Reason,
         (sources & SOURCE_BITS["in_attributes"] > 0, Reason.SHARED_ATTRIBUTES, None),
         (sold, Reason.POPULAR, None),
         (categories[:, 0] != NONE, Reason.FROM_CATEGORY, categories[:, 0]),
+        (categories[:, 0] == NONE, Reason.IN_CATALOG, None),
     ]

@@ -14,7 +14,7 @@ RowKind = Callable[[Slate], Ints | None]
 
 
 def _single_row(holds: Flags) -> Ints:
-    return holds.astype(np.int32) - 1
+    return np.subtract(holds, 1, dtype=np.int32)
 
 
 def top_picks(slate: Slate) -> Ints:

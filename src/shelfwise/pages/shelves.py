@@ -32,13 +32,12 @@ class Shelves(NamedTuple):
 def shelves_of(ranking: Ranking, kinds: Collection[str], layout: Layout) -> Shelves:
     """Pinned rows are stocked whatever the `kinds`."""
     slate = ranking.slate
+    wanted = {*layout.pins["kind"][: layout.pinned].tolist(), *(KIND_CODES[name] for name in kinds)}
     codes: list[int] = []
     columns: list[Ints] = []
-    for name, code in KIND_CODES.items():
-        if (name in kinds or code in layout.pins["kind"][: layout.pinned]) and (
-            own := ROW_KINDS[name](slate)
-        ) is not None:
-            columns += list(np.atleast_2d(own.T))
+    for code, kind in enumerate(ROW_KINDS.values()):
+        if code in wanted and (own := kind(slate)) is not None:
+            columns += [own] if own.ndim == 1 else list(own.T)
             codes += [code] * (len(columns) - len(codes))
     keys = np.array(columns, np.int32).reshape(len(codes), len(slate))
     if len(slate.block.occasion.policy.pins):

@@ -6,8 +6,9 @@ import numpy as np
 
 from shelfwise.candidates.business import Cap
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Longs, Ragged, joined, kept, lists_at, no_lists
+from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Longs, Ragged, no_lists
 from shelfwise.core.kernels import kernel
+from shelfwise.core.lists import joined, kept, lists_at
 
 
 def capped(slate: Slate, order: Ragged[Ints], caps: Sequence[Cap]) -> Ragged[Ints]:

@@ -6,7 +6,8 @@ with up to 256 leaves.
 """
 
 import math
-from typing import NamedTuple, TypeVar
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,6 @@ TREES_ABREAST = 8  # a split waits on the one before it, so several trees take t
 CACHE_LINE = 64
 
 Bytes = NDArray[np.uint8]
-ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 
 class Split:
@@ -49,25 +49,32 @@ class Forest(NamedTuple):
         """Score the rows of these matrices, whose columns are the features in order."""
         rows = len(matrices[0])
         lanes = -(-rows // LANE)
-        bins = _aligned((lanes, len(self.thresholds.starts) - 1, LANE), np.uint8)
-        values, exceeded = _aligned((LANE,), np.float32), _aligned((LANE,), np.int32)
+        bins, leaves_of, sums, values, exceeded = _aligned(
+            ((lanes, len(self.thresholds.starts) - 1, LANE), np.uint8),
+            ((TREES_ABREAST, LANE), np.uint8),
+            ((lanes, LANE), np.float32),
+            ((LANE,), np.float32),
+            ((LANE,), np.int32),
+        )
         first_feature = 0
         for matrix in matrices:
             _bin(matrix, first_feature, self.thresholds, values, exceeded, bins)
             first_feature += matrix.shape[1]
-        sums = _aligned((lanes, LANE), np.float32)
-        _add_trees(bins, self.splits, self.leaves, _aligned((TREES_ABREAST, LANE), np.uint8), sums)
+        _add_trees(bins, self.splits, self.leaves, leaves_of, sums)
         return sums.ravel()[:rows]
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
         return {TARGET: 1 / (1 + np.exp(-self.log_odds(features_of(slate))))}
 
 
-def _aligned(shape: tuple[int, ...], dtype: type[ScalarT]) -> NDArray[ScalarT]:
-    """Zeros that start on a cache line. Vector loads that straddle two cost half as much again."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+def _aligned(*wanted: tuple[tuple[int, ...], type[np.generic]]) -> list[NDArray[Any]]:
+    """Zeros of whole lanes, on cache lines. Vector loads that straddle two cost half as much again."""
+    sizes = [math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in wanted]
+    memory = np.zeros(sum(sizes) + CACHE_LINE, np.uint8)
+    starts = accumulate(sizes, initial=-memory.ctypes.data % CACHE_LINE)
+    return [
+        np.ndarray(shape, dtype, memory, start) for (shape, dtype), start in zip(wanted, starts, strict=False)
+    ]
 
 
 @kernel

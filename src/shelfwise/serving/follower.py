@@ -37,7 +37,7 @@ class Follower:
         self._asked_at = 0.0
         self.is_down = False
         self._edition_version = version_of(edition_path)
-        view, keys = self._load()
+        view, keys = self._load(None)
         self.state = State(view, keys, Tail(view.loaded.snapshot, view.revision.watermark))
 
     def person(self, user_id: str | None, session_id: str | None) -> tuple[View, Person]:
@@ -66,7 +66,7 @@ class Follower:
         """Take up a new edition, and changes to the catalog. For one thread, off the path of requests."""
         if (version := version_of(self._edition_path)) != self._edition_version:
             try:
-                self._swap(*self._load())
+                self._swap(*self._load(self.state.view))
                 self._edition_version = version
             except Exception as error:  # Upkeep publishes another, and the catalog must not wait for it.
                 report("The new snapshot can't be loaded yet", error)
@@ -74,9 +74,9 @@ class Follower:
             with self._lock:
                 self.state = self.state._replace(view=view)
 
-    def _load(self) -> tuple[View, EventKeys]:
+    def _load(self, last: View | None) -> tuple[View, EventKeys]:
         edition = Edition.read(self._edition_path)
-        view = View.load(self._workspace, edition, SnapshotFolder.stored)
+        view = View.load(self._workspace, edition, SnapshotFolder.stored, last)
         return _prepared(view), read_bundle(
             EventKeys, snapshots_of(self._workspace, edition).path(EVENT_KEYS)
         )

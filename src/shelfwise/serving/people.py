@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from shelfwise.candidates.requests import Requests
-from shelfwise.core.arrays import NONE, Table, joined, one_list
+from shelfwise.core.arrays import NONE, Table, one_list
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.ids import fingerprints
+from shelfwise.core.lists import joined
 from shelfwise.serving.tail import Person
 from shelfwise.serving.view import View
 from shelfwise.snapshot.ledger import NO_ORDER
@@ -48,20 +49,15 @@ def _live_events(snapshot: Snapshot, plan: Plan, sent: Sequence[LiveEvent]) -> T
         [event for event, keep in zip(events, usable.tolist(), strict=True) if keep],
         variants[usable],
     )
-    types, orders = (
-        sorted({event.type for event in events}),
-        [event.order_id or event.session_id for event in events],
-    )
-    order = np.full(len(events), NO_ORDER, np.uint64)
-    if any(orders):
-        np.copyto(order, fingerprints(orders), where=list(map(bool, orders)))
+    types = sorted({event.type for event in events})
+    orders = [event.order_id or event.session_id or "" for event in events]
     stated = Stated(
         time=np.array([event.timestamp for event in events], np.int64),
         user=np.zeros(len(events), np.int32),
         item=availability.products[variants],
         variant=variants,
         type=np.array([types.index(event.type) for event in events], np.int32),
-        order=order,
+        order=np.where(list(map(bool, orders)), fingerprints(orders), np.uint64(NO_ORDER)),
         value=np.array([event.value for event in events], np.float32),
         quantity=np.array([event.quantity for event in events], np.float32),
         price=np.array([event.price for event in events], np.float32),

@@ -24,7 +24,7 @@ TIMES = ("published_at", "expires_at")
 def items_in(shown: Table[Shown], loaded: Loaded, fields: Sequence[str]) -> list[Item]:
     wording, variants = loaded.wording, shown["variant"].copy()
     columns = [
-        wording.item_ids[variants].to_list(),
+        list(map(wording.item_ids.item, variants.tolist())),
         shown["score"].tolist(),
         shown["match"].tolist(),
         spell(wording.reasons, shown["reason"], shown["detail"]),

@@ -39,6 +39,7 @@ class View:
     revision: Revision
     catalog_revision: int  # the journal's entries up to this one are in the catalog and the offers
     loaded: Loaded
+    catalog_origin: object  # the same for two views whose items are
     described: pl.DataFrame  # this and the next as the store has them
     offers: pl.DataFrame
     profiles: pl.DataFrame
@@ -46,17 +47,34 @@ class View:
 
     @classmethod
     def load(
-        cls, workspace: Path, edition: Edition, snapshot_in: Callable[[SnapshotFolder, Plan], Snapshot]
+        cls,
+        workspace: Path,
+        edition: Edition,
+        snapshot_in: Callable[[SnapshotFolder, Plan], Snapshot],
+        last: "View | None" = None,
     ) -> Self:
         setup, snapshots = Setup.load(workspace, edition.setup), snapshots_of(workspace, edition)
         store, stored = snapshots.store, load_model(edition.model, workspace / "models")
         model = stored if isinstance(stored, Model) else rules_model(stored, setup.plan)
-        snapshot, described, offers = snapshot_in(snapshots, setup.plan), store.items(), store.offers()
-        items = items_of(snapshot.catalog.labels["item_id"], described, snapshots.left_out)
+        snapshot, offers = snapshot_in(snapshots, setup.plan), store.offers()
+        origin = store.segments("items")[-1:], store.segments("item_ids"), snapshots.left_out
+        if last and last.catalog_origin == origin:
+            described, items = last.described, last.loaded.items()
+        else:
+            described = store.items()
+            items = items_of(snapshot.catalog.labels["item_id"], described, snapshots.left_out)
         profiles = read_profiles(store, snapshot.audience.labels["user_id"])
         loaded = _loaded(setup, model, snapshot, items, offers)
         return cls(
-            edition, setup, store.revision, store.revision.watermark, loaded, described, offers, profiles
+            edition,
+            setup,
+            store.revision,
+            store.revision.watermark,
+            loaded,
+            origin,
+            described,
+            offers,
+            profiles,
         )
 
     @property
@@ -75,7 +93,12 @@ class View:
             offers = changed_offers(offers, changes)
         loaded = _loaded(self.setup, self.loaded.model, snapshot, items, offers)
         return replace(
-            self, catalog_revision=entries[-1][0], loaded=loaded, described=described, offers=offers
+            self,
+            catalog_revision=entries[-1][0],
+            loaded=loaded,
+            catalog_origin=None,
+            described=described,
+            offers=offers,
         )
 
     def profile_of(self, number: int, row: dict[str, Any]) -> Profiles:

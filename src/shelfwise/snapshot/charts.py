@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shelfwise.core.arrays import Flags, Floats, Ints, Ragged, Table, lists_at, owners_of
+from shelfwise.core.arrays import Flags, Floats, Ints, Ragged, Table, owners_of
 from shelfwise.core.durations import DAY, WEEK
 from shelfwise.core.kernels import best_first, grouped
+from shelfwise.core.lists import lists_at
 from shelfwise.snapshot.catalog import ALWAYS, Catalog
 from shelfwise.snapshot.clock import Clock
 from shelfwise.snapshot.item_stats import ItemStats, item_stats

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import Flags
-from shelfwise.core.ids import Prints, fingerprints
+from shelfwise.core.ids import Prints
 from shelfwise.store.entries import LiveEvent
 from shelfwise.store.store import Store
 
@@ -26,6 +26,8 @@ def order_key(event: LiveEvent) -> str | None:
 
 
 class EventKeys(NamedTuple):
+    """Polars hashes millions in a moment. They change with its version, which the cache's name holds."""
+
     prints: Prints  # rising
 
     @classmethod
@@ -41,5 +43,5 @@ class EventKeys(NamedTuple):
     def holds(self, keys: list[str]) -> Flags:
         if not keys or not len(self.prints):
             return np.zeros(len(keys), np.bool_)
-        wanted = fingerprints(keys)
+        wanted = pl.Series(keys).hash().to_numpy()
         return np.asarray(self.prints.take(self.prints.searchsorted(wanted), mode="clip") == wanted)

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import NONE
 from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.core.ids import fingerprints
 from shelfwise.store.schema import FROM_LOG
 from shelfwise.store.store import Store
 
@@ -22,7 +24,7 @@ class Ledger:
 
     The variants of one product stand together as the first of them: that is an event's `item`, and an item's
     `_product`. The event's own variant is its `variant`.
-    Its `order` and a guest's `session` are fingerprints.
+    Its `order` is a fingerprint, and only a guest's has a `session`.
     """
 
     events: pl.DataFrame
@@ -35,7 +37,6 @@ class Ledger:
     def read(cls, store: Store, left_out: Sequence[str] = ()) -> Self:
         items = read_items(store, left_out)
         users = _row_for_each(store.user_ids(), store.users())
-        order = pl.coalesce("order_id", "session_id")
         events = store.owned_events().select(
             dense(pl.col("user_id"), users["user_id"]).alias("user"),
             dense(pl.col("item_id"), items["item_id"]).alias("variant"),
@@ -43,18 +44,19 @@ class Ledger:
             pl.col("value", "quantity", "price").cast(pl.Float32),
             "venue_id",
             time="timestamp",
-            order=pl.when(order.is_not_null()).then(order.hash()).otherwise(NO_ORDER),
-            session=pl.when(pl.col("user_id").is_null() & pl.col("session_id").is_not_null()).then(
-                pl.col("session_id").hash()
-            ),
-            order_rank=order.rank("dense"),
+            order=pl.coalesce("order_id", "session_id"),
+            session=pl.when(pl.col("user_id").is_null()).then("session_id"),
             # A refund may carry its order's own time, and must still come after it.
             undoes=pl.col("type").is_in(NEGATIVE_TYPES),
         )
         rows = events.collect()
-        rows = rows.with_columns(item=items["_product"].gather(rows["variant"]))
+        orders = rows["order"].drop_nulls().unique().sort()
+        rows = rows.with_columns(
+            item=items["_product"].gather(rows["variant"]), order=dense(pl.col("order"), orders)
+        )
         rows = rows.filter(~items["_left_out"].gather(rows["variant"]))
-        rows = rows.sort("time", "user", "order_rank", "undoes", "variant").drop("order_rank", "undoes")
+        rows = rows.sort("time", "user", "order", "undoes", "variant").drop("undoes")
+        rows = rows.with_columns(order=np.append(fingerprints(orders), np.uint64(NO_ORDER))[rows["order"]])
         return cls(rows, items, users, read_profiles(store, users["user_id"]), store)
 
     def before(self, moment: int) -> Self:

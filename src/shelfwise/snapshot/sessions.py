@@ -20,6 +20,6 @@ def sessions_of(ledger: Ledger) -> Sessions:
     own = guests.select("session").with_row_index("place").drop_nulls().collect()
     merges = ledger.store.merges().with_columns(user=dense(pl.col("user_id"), ledger.users["user_id"]))
     return Sessions(
-        Index.of(np.array(own["session"]), np.array(own["place"], np.int32)),
+        Index.of(fingerprints(own["session"]), np.array(own["place"], np.int32)),
         Index.of(fingerprints(merges["session_id"]), np.array(merges["user"], np.int32)),
     )

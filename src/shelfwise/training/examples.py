@@ -7,7 +7,8 @@ import numpy as np
 
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import Floats, Ints, Longs, kept, owners_of, starts_of
+from shelfwise.core.arrays import Floats, Ints, Longs, owners_of, starts_of
+from shelfwise.core.lists import kept
 from shelfwise.engine.batch import blocks_of
 from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.periods import Period, last_periods, outcomes_in

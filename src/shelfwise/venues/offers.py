@@ -6,20 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import (
-    NONE,
-    Flags,
-    Floats,
-    Ints,
-    Longs,
-    Ragged,
-    Table,
-    blank_table,
-    lists_at,
-    starts_of,
-)
+from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Longs, Ragged, Table, blank_table, starts_of
 from shelfwise.core.conditions import matching
 from shelfwise.core.kernels import kernel, slot_of
+from shelfwise.core.lists import lists_at
 from shelfwise.store.schema import IN_STOCK, LOW, OFFER_DENSE_IDS, OFFER_KEY, SOLD_OUT
 from shelfwise.venues.config import VenueConfig
 from shelfwise.venues.freshness import NEVER_SEEN, STALE, UNKNOWN, Cutoffs, cutoffs_at, freshness_of

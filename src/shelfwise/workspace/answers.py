@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from shelfwise.candidates.requests import Requests
-from shelfwise.core.arrays import NONE, Table
+from shelfwise.core.arrays import NONE, Ints, Table
 from shelfwise.core.errors import InputError
 from shelfwise.core.ids import known_items
 from shelfwise.core.progress import SILENT, Progress, notices
@@ -29,7 +29,7 @@ from shelfwise.ingest.user_list import read_user_ids
 from shelfwise.pages.layout import PageConfig
 from shelfwise.workspace.asking import Asking, PageAsking, Who
 from shelfwise.workspace.engines import Engines, engine_for
-from shelfwise.workspace.ids import id_series, one_id, places_of
+from shelfwise.workspace.ids import id_series, one_id
 from shelfwise.workspace.reports import Onboarding
 
 LONGEST_LIST = 10_000
@@ -122,7 +122,7 @@ class Answers:
             user_ids = read_user_ids(cast(Source, who), options).unique(maintain_order=True)
         else:
             user_ids = id_series(who)
-        users = places_of(user_ids, loaded.snapshot.audience.labels["user_id"])
+        users = _places_of(user_ids, loaded.snapshot.audience.labels["user_id"])
         if unknown := np.count_nonzero(users == NONE):
             notices.info(
                 f"New to the workspace, and given what is popular: {unknown:,} of {len(users):,} users."
@@ -151,3 +151,9 @@ def _requests(loaded: Loaded, user: str | None) -> Requests:
 
 def _item(loaded: Loaded, item: str | None) -> int | None:
     return None if item is None else int(known_items(one_id(item), loaded.snapshot.catalog.ids)[0])
+
+
+def _places_of(ids: pl.Series, known: pl.Series) -> Ints:
+    """The dense number of each id, or NONE."""
+    found = known.is_in(ids.implode()).arg_true()
+    return np.array(ids.replace_strict(known.gather(found), found, default=NONE, return_dtype=pl.Int32))

@@ -1,12 +1,10 @@
-"""From the ids that a caller gives to the engine's dense numbers."""
+"""The ids that a caller gives, as strings."""
 
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE, Ints
 from shelfwise.core.errors import InputError
 
 
@@ -24,9 +22,3 @@ def one_id(given: Any) -> pl.Series:
     if len(ids) != 1 or not ids[0]:
         raise InputError(f"One id is needed here, not {given!r}.")
     return ids
-
-
-def places_of(ids: pl.Series, known: pl.Series) -> Ints:
-    """The dense number of each id, or NONE."""
-    found = known.is_in(ids.implode()).arg_true()
-    return np.array(ids.replace_strict(known.gather(found), found, default=NONE, return_dtype=pl.Int32))

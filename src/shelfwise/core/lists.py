@@ -1,0 +1,44 @@
+"""Picking from ragged lists, and joining them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfwise.core.arrays import NONE, Flags, Longs, Ragged, lengths_of, new_starts
+from shelfwise.core.kernels import kernel
+
+
+def kept(lists: Ragged[Any], keep: Flags) -> Ragged[Any]:
+    """The same lists, holding only the values flagged in `keep`."""
+    [places] = keep.nonzero()
+    return Ragged(places.searchsorted(lists.starts), lists.values.take(places))
+
+
+def lists_at(lists: Ragged[Any], which: NDArray[Any]) -> Ragged[Any]:
+    """A copy of the chosen lists, with an empty one for NONE."""
+    starts = new_starts(len(which))
+    return Ragged(starts, lists.values.take(_places_at(lists.starts, which.astype(np.int64), starts)))
+
+
+def joined(first: Ragged[Any], second: Ragged[Any]) -> Ragged[Any]:
+    """Each list of `first`, followed by the same list of `second`."""
+    if not len(second.values):
+        return first
+    if len(first.starts) == 2:  # np.insert would cost a live request more than reading its history does.
+        values = np.empty(len(first.values) + len(second.values), first.values.dtype)
+        values[: len(first.values)], values[len(first.values) :] = first.values, second.values
+    else:
+        values = np.insert(first.values, first.starts[1:].repeat(lengths_of(second.starts)), second.values)
+    return Ragged(first.starts + second.starts, values)
+
+
+@kernel
+def _places_at(starts: Longs, which: Longs, new: Longs) -> Longs:
+    for n, own in enumerate(which):
+        new[n + 1] = new[n] + (0 if own == NONE else starts[own + 1] - starts[own])
+    places = np.empty(new[-1], np.int64)
+    for n, own in enumerate(which):
+        for place in range(new[n], new[n + 1]):
+            places[place] = starts[own] + place - new[n]
+    return places
