@@ -21,6 +21,9 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.other_logs
 	$(BIN)/python -m benchmarks.nearby
+	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.crashes
+	$(BIN)/python -m benchmarks.statistics
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

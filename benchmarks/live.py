@@ -11,9 +11,7 @@ import polars as pl
 from benchmarks.harness import SHELFWISE, init, run, shared_script, show, split_of
 from benchmarks.load import closed_loop, open_loop, request, together
 from shelfwise import Workspace
-from tests.servers import Server, eventually
-
-COMPARED = ["row", "position", "item_id", "row_kind", "row_key", "row_title", "score", "match", "reason"]
+from tests.servers import SLOT_COLUMNS, Server, eventually, slots_of
 
 
 class Traffic:
@@ -48,21 +46,27 @@ def serving(workspace, config=""):
 
 
 def pages(workspace, traffic, yardstick):
-    with serving(workspace, "refresh_seconds = 5") as server:
+    with serving(workspace, "refresh_seconds = 9") as server:
         together(closed_loop(server, traffic.pages(server, 500), 1))
         times, _ = together(closed_loop(server, traffic.pages(server, 5000), 1))
         yield "median page, one connection, ms", np.median(times), np.median(times) / yardstick
         _, seconds = together(closed_loop(server, traffic.pages(server, 10_000), 8))
         yield "pages a second", (rate := 10_000 / seconds), rate * yardstick / 1000
-        swaps = server.metric("shelfwise_swaps_total")
-        times, _, _ = together(
-            open_loop(server, traffic.pages(server, int(15 * rate)), rate / 2),
-            open_loop(server, traffic.batches(server, 1200, 50), 40, seed=1),
-        )
-        for share in 50, 99:
-            name = f"p{share} at half that, with 2,000 events a second, ms"
-            yield name, np.percentile(times, share), np.percentile(times, share) / yardstick
-        yield "swaps during it", server.metric("shelfwise_swaps_total") - swaps, None
+        loads = {"0.75 pages a yardstick": 750 / yardstick, "half of its capacity": rate / 2}
+        for name, load in loads.items():
+            swaps = server.metric("shelfwise_swaps_total")
+            times, _, _ = together(
+                open_loop(server, traffic.pages(server, int(32 * load)), load),
+                open_loop(server, traffic.batches(server, 32 * 40, 50), 40, seed=1),
+            )
+            swaps = server.metric("shelfwise_swaps_total") - swaps
+            for share in 50, 99:
+                figure = np.percentile(times, share)
+                yield (
+                    f"p{share} at {name}, 2,000 events a second, {swaps:g} swaps, ms",
+                    figure,
+                    figure / yardstick,
+                )
 
 
 def routes(workspace, traffic, yardstick):
@@ -112,33 +116,20 @@ def equality(workspace, traffic, yardstick):
     def equal_pages(server):
         batch = workspace.pages(users, 6, 8).partition_by("user_id", as_dict=True)
         return sum(
-            slots_of(server.post("page", user_id=user, rows=6, cols=8)) == batch[user,][COMPARED].rows()
+            slots_of(server.post("page", user_id=user, rows=6, cols=8)) == batch[user,][SLOT_COLUMNS].rows()
             for user in users
         )
 
     with serving(workspace, "exploration = 0\nrefresh_seconds = 1") as server:
         yield "of 500 pages, equal to the batch page", equal_pages(server), None
+        before = workspace.pages(users, 6, 8)
+        server.send({"user_id": "newcomer", "item_id": traffic.items[0], "type": "purchase"})
+        eventually(lambda: server.metric("shelfwise_swaps_total") == 1)
+        still = before.join(workspace.pages(users, 6, 8), on=["user_id", "item_id"]).height
+        yield "share of their items still shown after the first live event", still / before.height, None
         server.post("events", events=traffic.events(5000, users * 10))
-        eventually(lambda: server.metric("shelfwise_swaps_total"))
+        eventually(lambda: server.metric("shelfwise_swaps_total") == 2)
         yield "the same, once their new events are folded in", equal_pages(server), None
-
-
-def slots_of(page):
-    return [
-        (
-            r,
-            p,
-            item["item_id"],
-            row["kind"],
-            row["key"],
-            row["title"],
-            item["score"],
-            item["match"],
-            item["reason"],
-        )
-        for r, row in enumerate(page["rows"])
-        for p, item in enumerate(row["items"])
-    ]
 
 
 def memory(workspace, traffic, yardstick):

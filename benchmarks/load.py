@@ -1,6 +1,7 @@
 """A lean HTTP load generator for loopback. It shares the cores with the server, so it parses nothing."""
 
 import asyncio
+import gc
 import selectors
 import time
 
@@ -72,6 +73,8 @@ def together(*loads):
     async def run():
         return await asyncio.gather(*loads)
 
+    gc.collect()
+    gc.freeze()  # A full collection in the generator would look like a stall of the server.
     start = time.perf_counter()
     # select() wakes to the microsecond, where epoll would send each request up to a millisecond late.
     with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())) as runner:

@@ -1,5 +1,6 @@
 import hashlib
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 SOURCE = hashlib.sha256(b"".join(path.read_bytes() for path in sorted((ROOT / "src").rglob("*.py"))))
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "kernels" / SOURCE.hexdigest()[:12])
+os.environ.pop("SHELFWISE_DATABASE_URL", None)  # A developer's own database is never touched.
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
@@ -68,3 +70,39 @@ def make(tmp_path_factory):
         return Workspace.create(folder, *tables, **reading)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.servers import Postgres
+
+    if not Postgres.programs() and not os.environ.get("SHELFWISE_TEST_POSTGRES"):
+        pytest.skip("PostgreSQL's server programs are not installed.")
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, monkeypatch):
+    """The URL of an empty PostgreSQL database, or None for SQLite. The environment names it."""
+    if request.param == "sqlite":
+        return None
+    monkeypatch.setenv("SHELFWISE_DATABASE_URL", url := request.getfixturevalue("postgres").new_database())
+    return url
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """Serve a workspace in this process, with upkeep done by hand."""
+    from tests.live import Live
+
+    with ExitStack() as stack:
+        yield lambda workspace, *more, **named: Live(
+            workspace, tmp_path_factory.mktemp("run"), stack, *more, **named
+        )
+
+
+@pytest.fixture
+def live(database, own_copy, serve):
+    """The grocer's learned model, without exploration, on each database."""
+    return serve(own_copy, model=own_copy.status().candidate)

@@ -31,7 +31,47 @@ def eventually(check, seconds=60):
     return found
 
 
-class Server:
+SLOT_COLUMNS = ["row", "position", "item_id", "row_kind", "row_key", "row_title", "score", "match", "reason"]
+
+
+def slots_of(page):
+    """As the rows of a batch page's SLOT_COLUMNS."""
+    return [
+        (
+            r,
+            p,
+            item["item_id"],
+            row["kind"],
+            row["key"],
+            row["title"],
+            item["score"],
+            item["match"],
+            item["reason"],
+        )
+        for r, row in enumerate(page["rows"])
+        for p, item in enumerate(row["items"])
+    ]
+
+
+class Caller:
+    """Calls through `self.http` that must succeed."""
+
+    def post(self, route, **body):
+        return self.http.post(f"/v1/{route}", json=body).raise_for_status().json()
+
+    def put(self, route, rows):
+        return self.http.put(f"/v1/{route}", json={route: rows}).raise_for_status().json()
+
+    def send(self, *events):
+        return self.post("events", events=events)
+
+    def metric(self, name):
+        """The sum of the series that begin so."""
+        lines = self.http.get("/metrics").text.splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
+
+
+class Server(Caller):
     """`shelfwise serve`, in a process group of its own."""
 
     def __init__(self, workspace, *options, url=None):
@@ -69,7 +109,7 @@ class Server:
                 env=self._environment,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,
             )
         eventually(self._is_ready, 180)
         return self
@@ -78,14 +118,6 @@ class Server:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-
-    def post(self, route, **body):
-        return self.http.post(f"/v1/{route}", json=body).raise_for_status().json()
-
-    def metric(self, name):
-        """The sum of the series that begin so."""
-        lines = self.http.get("/metrics").text.splitlines()
-        return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
 
     def _is_ready(self):
         assert self.process.poll() is None, self.log.read_text()

@@ -12,9 +12,10 @@ import pytest
 
 from shelfwise.core.settings import checked
 from shelfwise.engine.config import Config
-from shelfwise.folder.config_file import ImportConfig
+from shelfwise.folder.config_file import ImportConfig, ServingConfig
 from shelfwise.pages.wording import REASONS, TITLES
 from tests.conftest import ROOT
+from tests.servers import Server
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
 
@@ -23,13 +24,24 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+@pytest.fixture
+def served_bar(bar):
+    with Server(bar) as server:
+        yield server
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.parent.name
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: str(page.relative_to(ROOT))
 )
-def test_each_command_prints_what_follows_it(page, tmp_path):
+def test_each_command_prints_what_follows_it(page, tmp_path, request):
     session = "".join(blocks(page, "console"))
+    session = re.sub(r"\\?\n +(?=-d|\{)", " ", session)  # A command's later lines.
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    if "$URL" in session:
+        server = request.getfixturevalue("served_bar")
+        (tmp_path / "bar").symlink_to(server.workspace.folder)
+        path |= {"URL": server.url, "KEY": server.key}
     for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
         command, *expected = step.splitlines()
         done = subprocess.run(
@@ -48,10 +60,18 @@ def test_the_readmes_python_runs(grocer, tmp_path, monkeypatch):
     assert names["shop"].status().candidate
 
 
+def test_the_clients_example_runs(served_bar, monkeypatch):
+    monkeypatch.setenv("URL", served_bar.url)
+    monkeypatch.setenv("KEY", served_bar.key)
+    exec(blocks(ROOT / "docs/api.md", "python")[0], {})
+    assert served_bar.workspace.traffic()["clicks"].to_list() == [1]
+
+
 def test_the_documented_settings_are_all_the_settings_at_their_defaults():
     pages = [blocks(ROOT / f"docs/{name}.md", "toml")[0] for name in ("configuration", "rules", "nearby")]
     defaults = msgspec.json.decode(msgspec.json.encode(Config(candidates=Config().limits)))
     defaults["import"] = msgspec.json.decode(msgspec.json.encode(ImportConfig()))
+    defaults["serving"] = msgspec.json.decode(msgspec.json.encode(ServingConfig()))
     assert tomllib.loads("\n".join(pages)) == {
         section: {key: value for key, value in settings.items() if value is not None}
         for section, settings in defaults.items()
@@ -62,6 +82,7 @@ def test_the_documented_settings_are_all_the_settings_at_their_defaults():
 def test_every_example_of_a_config_is_valid(text):
     sections = tomllib.loads(text)
     sections.pop("import", None)
+    checked(sections.pop("serving", {}), ServingConfig, "docs")
     assert isinstance(checked(sections, Config, "docs"), Config)
 
 

@@ -1,5 +1,6 @@
 """Who is asking, and what the snapshot does not know about them yet."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from shelfwise.core.arrays import (
     owners_of,
 )
 from shelfwise.core.kernels import best_first
-from shelfwise.core.lists import joined, lists_at
+from shelfwise.core.lists import joined, lists_at, lists_of
 from shelfwise.snapshot.log import Event
 from shelfwise.snapshot.profiles import Profiles
 from shelfwise.snapshot.snapshot import Snapshot
@@ -37,6 +38,18 @@ class Requests(NamedTuple):
     @classmethod
     def one(cls, user: int | None) -> "Requests":
         return cls.of(np.array([NONE if user is None else user], np.int32))
+
+    @classmethod
+    def stacked(cls, singles: Sequence["Requests"]) -> "Requests":
+        """Requests of one each, with seeds. One that has its own profile must be alone."""
+        if len(singles) == 1:
+            return singles[0]
+        return cls(
+            np.concatenate([own.users for own in singles]),
+            lists_of([own.later.values for own in singles]),
+            lists_of([own.excluded.values for own in singles]),
+            seeds=np.concatenate([own.seeds for own in singles if own.seeds is not None]),
+        )
 
     def without(self, items: Ragged[Ints]) -> "Requests":
         return self._replace(excluded=joined(self.excluded, items))

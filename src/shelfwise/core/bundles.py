@@ -28,15 +28,18 @@ def write_bundle(bundle: tuple[Any, ...], folder: Path) -> None:
             np.save(folder / f"{name}.npy", part, allow_pickle=False)
 
 
-def read_bundle(kind: type[BundleT], folder: Path, prefix: str = "") -> BundleT:
+def read_bundle(kind: type[BundleT], folder: Path, prefix: str = "", *, mapped: bool = True) -> BundleT:
+    """A mapped file that is cut short kills the process, so what is small is better not mapped."""
     parts: dict[str, Any] = {}
     for name, annotation in kind.__annotations__.items():
         part: Any = get_origin(annotation) or annotation
         if part is pl.DataFrame:
             parts[name] = pl.read_ipc((folder / f"{prefix}{name}.arrow").read_bytes())
         elif hasattr(part, "_fields"):
-            parts[name] = read_bundle(part, folder, f"{prefix}{name}.")
+            parts[name] = read_bundle(part, folder, f"{prefix}{name}.", mapped=mapped)
         else:
             # Copy-on-write pages are shared like read-only ones, and need no second set of kernels.
-            parts[name] = np.asarray(np.load(folder / f"{prefix}{name}.npy", mmap_mode="c"))
+            parts[name] = np.asarray(
+                np.load(f"{folder}/{prefix}{name}.npy", mmap_mode="c" if mapped else None)
+            )
     return kind(**parts)

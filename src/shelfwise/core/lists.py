@@ -1,5 +1,7 @@
 """Picking from ragged lists, and joining them."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,12 +27,21 @@ def joined(first: Ragged[Any], second: Ragged[Any]) -> Ragged[Any]:
     """Each list of `first`, followed by the same list of `second`."""
     if not len(second.values):
         return first
-    if len(first.starts) == 2:  # np.insert would cost a live request more than reading its history does.
-        values = np.empty(len(first.values) + len(second.values), first.values.dtype)
-        values[: len(first.values)], values[len(first.values) :] = first.values, second.values
+    if len(first.starts) == 2:
+        values = lists_of([first.values, second.values]).values
     else:
         values = np.insert(first.values, first.starts[1:].repeat(lengths_of(second.starts)), second.values)
     return Ragged(first.starts + second.starts, values)
+
+
+def lists_of(parts: Sequence[Any]) -> Ragged[Any]:
+    """np.concatenate and np.insert take several times as long over a few records."""
+    starts = list(accumulate(map(len, parts), initial=0))
+    values = np.empty(starts[-1], parts[0].dtype)
+    for part, start in zip(parts, starts, strict=False):
+        if len(part):
+            values[start : start + len(part)] = part
+    return Ragged(np.array(starts), values)
 
 
 @kernel

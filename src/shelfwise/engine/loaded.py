@@ -1,6 +1,6 @@
 """One model over one snapshot, with what is worked out once for many calls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property, reduce
 from typing import Any
 
@@ -53,7 +53,7 @@ class Loaded:
         self.scoring = model.scorer.config if isinstance(model.scorer, Rules) else config.scoring
         self.wording = Wording(snapshot.catalog, model.recipe.plan, config.wording)
         self.similar = Similar(snapshot)
-        self._engines = Recent[tuple[Any, ...], Engine](ENGINES_KEPT)
+        self._engines = Recent[Hashable, Engine](ENGINES_KEPT)
         self._pages = Recent[str, PageConfig](PAGES_KEPT)
 
     @cached_property
@@ -80,16 +80,16 @@ class Loaded:
                 msgspec.structs.asdict(venues) | {"radius_km": radius}, VenueConfig, "The radius"
             )
         engine = self._engines.get(
-            self._key(moment, scene, rules), lambda: self._new_engine(moment, scene, rules)
+            self.engine_key(moment, scene, rules), lambda: self._new_engine(moment, scene, rules)
         )
         policy, feedback = engine.occasion.policy, self.scoring.feedback
         return engine.on(
             Occasion(moment, policy, feedback, self.offers, venues, place, exploration), model or self.model
         )
 
-    def has_engine(self, moment: int, scene: Scene, rules: BusinessConfig) -> bool:
+    def has_engine(self, key: Hashable) -> bool:
         """Working rules out for a large catalog takes much longer than a page."""
-        return self._key(moment, scene, rules) in self._engines
+        return key in self._engines
 
     def page_config(self, scene: Scene, asked: Mapping[str, Any]) -> PageConfig:
         """The config's, under the scene's settings, under those of `asked` that are not None."""
@@ -107,7 +107,8 @@ class Loaded:
         policy = reduce(Policy.plus, (policy_of(own, self.items, moment) for own in every))
         return Engine(self.snapshot, self.model, Occasion(moment, policy))
 
-    def _key(self, moment: int, scene: Scene, rules: BusinessConfig) -> tuple[Any, ...]:
+    def engine_key(self, moment: int, scene: Scene, rules: BusinessConfig) -> Hashable:
+        """The same for calls that have the same items on offer."""
         is_open = tuple(window.is_open(moment) for window in rules.windows)
         return (
             scene,

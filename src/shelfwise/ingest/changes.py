@@ -1,7 +1,7 @@
 """Changes to items and offers that are sent live: read as an import would, and applied field by field."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -62,7 +62,7 @@ def read_changes(
             rejected.append(Rejection(index, str(error)))
     check_columns("The catalog", len(spelling.names))
     if kind is OFFERS:
-        _place(list(rows.values()), table)
+        _add_venues(list(rows.values()), table)
     names = dict.fromkeys([*kind.key, *(name for row in rows.values() for name in row)])
     cells = pl.DataFrame(
         {name: [_as_text(row.get(name)) for row in rows.values()] for name in names},
@@ -137,19 +137,20 @@ def _as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
-def _place(offers: list[Change], table: pl.DataFrame) -> None:
-    """An offer that doesn't say where it is stays where it was, or else is where its venue is."""
-    places: dict[Any, Mapping[str, float]] = {}
-    venues = list({offer["venue_id"] for offer in offers if "latitude" not in offer})
-    known = table.filter(pl.col("venue_id").is_in(venues)).select(*OFFER_KEY, "latitude", "longitude")
-    for venue, item, latitude, longitude in known.rows():
-        places[venue] = places[venue, item] = {"latitude": latitude, "longitude": longitude}
-    nowhere = dict.fromkeys(("latitude", "longitude"))
+def _add_venues(offers: list[Change], table: pl.DataFrame) -> None:
+    """An offer stays where it was. A new one is given what is known of its venue."""
+    attributes = [name for name in table.columns if name not in OFFER_SCHEMA]
+    # An attribute that differs within some venue is the offer's own.
+    differs = table.group_by("venue_id").agg(pl.col(attributes).n_unique() > 1)
+    place = ["latitude", "longitude"]
+    shared = [*place, "venue_name", "open", *(name for name in attributes if not differs[name].any())]
+    known: dict[Any, Change] = {}
+    for row in table.filter(pl.col("venue_id").is_in([offer["venue_id"] for offer in offers])).to_dicts():
+        known[row["venue_id"]] = {name: row[name] for name in shared}
+        known[row["venue_id"], row["item_id"]] = {name: row[name] for name in place}
     for offer in offers:
-        offer |= {
-            **places.get((offer["venue_id"], offer["item_id"]), places.get(offer["venue_id"], nowhere)),
-            **offer,
-        }
+        venue = known.get(offer["venue_id"], dict.fromkeys(place))
+        offer.update(known.get((offer["venue_id"], offer["item_id"]), venue) | offer)
 
 
 def _whole_rows(table: pl.DataFrame, changes: list[Change], kind: Kind) -> pl.DataFrame:

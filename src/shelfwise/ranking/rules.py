@@ -124,14 +124,16 @@ class Rules:
         snapshot, top = block.snapshot, block.snapshot.charts.stats[block.snapshot.charts.popular[:100]]
         events = len(snapshot.histories.values) if top["quarter"].any() else 0
         trust = events / (events + self.config.trusted_events)
-        sales = np.minimum(stats["quarter"] / max(top["quarter"].max(), 1e-9), 1)
+        sales = np.minimum(stats["quarter"] / max(top["quarter"].max(initial=0), 1e-9), 1)
         popularity = np.sqrt(sales) * stats["approval"].clip(0, 1)
         qualities = snapshot.catalog.traits.quality
         if rated := not np.isnan(qualities).all():
             # Quality has all of the part at first, and half of it once there is much history.
             quality = np.nan_to_num(qualities[slate.items], nan=self.config.unknown)
             popularity = trust / 2 * popularity + (1 - trust / 2) * quality
-        lately = (stats["pace"] + stats["three_days"]) / max((top["pace"] + top["three_days"]).max(), 1e-9)
+        lately = (stats["pace"] + stats["three_days"]) / max(
+            (top["pace"] + top["three_days"]).max(initial=0), 1e-9
+        )
         rate = habit_features(slate)["settled_rate"]
         has_had = (block.shoppers["items"] > 0) & block.plan.repeats
         return {

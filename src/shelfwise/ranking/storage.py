@@ -50,7 +50,9 @@ def load_model(model_id: str, models: Path) -> Model | RulesVersion:
             raise InputError(f"{folder} was written by a newer shelfwise. Upgrade to use it.")
         description = msgspec.json.decode(text, type=_Description)
         recipe = description.recipe
-        model = learned_model(recipe, read_bundle(Forest, folder)) if recipe else description.rules
+        model = (
+            learned_model(recipe, read_bundle(Forest, folder, mapped=False)) if recipe else description.rules
+        )
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{folder} is damaged ({error}). Run `shelfwise train` again.") from error
     if not model or model.id != model_id or (recipe and recipe.features != feature_names(recipe.plan)):

@@ -1,5 +1,6 @@
 """The application of one worker."""
 
+import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -65,7 +66,12 @@ def _handler(route: Route, service: Service, access: Access) -> HTTPRouteHandler
 
 
 def _parser(route: Route) -> Callable[[HttpRequest], Awaitable[Any]]:
-    decode = msgspec.json.Decoder(RawEvents if route.request is EventsRequest else route.request).decode
+    plain = msgspec.json.Decoder(float_hook=_number)
+
+    def decode(body: bytes) -> Any:
+        if route.request is EventsRequest:
+            return msgspec.json.decode(body, type=RawEvents)
+        return msgspec.convert(plain.decode(body), route.request)
 
     async def from_query(request: HttpRequest) -> Any:
         given = request.query_params.dict()
@@ -84,3 +90,10 @@ def _parser(route: Route) -> Callable[[HttpRequest], Awaitable[Any]]:
             raise msgspec.DecodeError("The body is nested too deeply, or is not UTF-8.") from None
 
     return from_query if route.method == "GET" else from_body
+
+
+def _number(text: str) -> float:
+    """To JSON Schema, and to many a language, 3.0 is a whole number."""
+    if not math.isfinite(number := float(text)):
+        raise msgspec.DecodeError("A number is too large.")
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number

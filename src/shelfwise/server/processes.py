@@ -22,6 +22,8 @@ LOAD_SECONDS = 600  # that a worker waits for upkeep to replace a snapshot that 
 
 
 def run_upkeep(workspace: Path, edition_path: Path, release: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)  # On Linux it holds for this thread and those that it starts, so it comes first.
     from shelfwise.serving.upkeep import Upkeep
 
     _become_child()
@@ -32,8 +34,6 @@ def run_upkeep(workspace: Path, edition_path: Path, release: str) -> None:
     except (ShelfwiseError, OSError) as error:
         notices.error(f"error: {error}")
         sys.exit(2)
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
     try:
         while True:
             time.sleep(TICK_SECONDS)

@@ -7,19 +7,18 @@ import msgspec
 
 from shelfwise.api import requests as asks
 from shelfwise.api.responses import Answer, Item, ItemList, Onboarding, Page, Question, Venue, Venues
-from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import NONE, Table
 from shelfwise.core.errors import InputError
 from shelfwise.core.ids import known_items
-from shelfwise.engine.engine import Engine, top_of
+from shelfwise.engine.engine import top_of
 from shelfwise.engine.explain import explain
 from shelfwise.engine.nearby import nearby
 from shelfwise.engine.onboarding import picker, questions_of
 from shelfwise.engine.rerank import rerank
 from shelfwise.engine.shown import Shown
 from shelfwise.ranking.ranking import LEAST_MATCH, Ranking
+from shelfwise.serving.blocks import compose_pages, rank
 from shelfwise.serving.calls import Call
-from shelfwise.serving.composing import Guarded
 from shelfwise.serving.cursors import cursor_after
 from shelfwise.serving.faults import report
 from shelfwise.serving.records import Record, Slots
@@ -32,23 +31,11 @@ Answered = tuple[Answer, Slots]
 
 
 def page(call: Call[asks.PageRequest]) -> Answered:
-    asked, engine = call.asked, call.engine(explores=True)
-    shape = {"rows": asked.rows, "cols": asked.cols, "compose": asked.compose, "row_kinds": asked.row_kinds}
-    config = call.loaded.page_config(call.scene, shape)
-    ranking = _rank(call, engine, engine.page_candidates(config))
-    composer = call.composer = call.composer or Guarded(
-        config.compose, call.view.setup.serving.composer_budget_ms / 1000
-    )
-    shown = engine.compose(ranking, config, composer)
-    if composer.fallback:
-        call.fallbacks.add(composer.fallback)
-    call.lap("composing")
+    ranking, shown, has_more = call.composed or compose_pages([call])[0]
     items = _items(call, ranking, shown)
     rows, ids = rows_in(shown, items, call.loaded.wording), [item.item_id for item in items]
-    following = _next(call, ranking, ids, engine.layout(config).shortest)
-    answer = Page(
-        **_heading(call, ranking, shown), compose=composer.name, next=following, survey=None, rows=rows
-    )
+    following, compose = _next(call, ids, has_more), call.composer.name if call.composer else ""
+    answer = Page(**_heading(call, ranking, shown), compose=compose, next=following, survey=None, rows=rows)
     return answer, Slots.of(
         ranking, shown, [(row.kind, row.key, row.title, len(row.items)) for row in rows], ids
     )
@@ -56,7 +43,7 @@ def page(call: Call[asks.PageRequest]) -> Answered:
 
 def recommendations(call: Call[asks.ListRequest]) -> Answered:
     top = call.setting("top", USUAL_TOP)
-    ranking = _rank(call, call.engine(explores=True), top + 1)
+    ranking = rank([call], call.engine(explores=True), top + 1)
     return _listed(call, ranking, top_of(ranking, top))
 
 
@@ -65,7 +52,7 @@ def similar(call: Call[asks.SimilarRequest]) -> Answered:
         known_items(call.asked.item_ids, call.loaded.snapshot.catalog.ids),
         call.setting("top", USUAL_TOP),
     )
-    engine, requests = call.engine(), call.requests()
+    engine, requests = call.engine(), call.requests
     is_personal = bool(call.person.subject) and "unknown_user" not in call.fallbacks
     return _listed(
         call, *call.loaded.similar.find(engine, variants, call.asked.kind, requests, is_personal, top)
@@ -76,7 +63,7 @@ def reranked(call: Call[asks.RerankRequest]) -> Answered:
     """Items that the catalog lacks come last, in the order given. The caller knows that they exist."""
     ids = list(dict.fromkeys(call.asked.item_ids))
     variants = call.loaded.snapshot.catalog.ids.places(ids)
-    answer, slots = _listed(call, *rerank(call.engine(), call.requests(), variants[variants != NONE]))
+    answer, slots = _listed(call, *rerank(call.engine(), call.requests, variants[variants != NONE]))
     unknown = [item for item, variant in zip(ids, variants, strict=True) if variant == NONE]
     answer.items += [Item(item, 0.0, LEAST_MATCH, "") for item in unknown if item not in call.asked.exclude]
     answer.next = None
@@ -88,7 +75,7 @@ def venues(call: Call[asks.NearbyRequest]) -> Answered:
     variant = (
         int(known_items([asked.item_id], call.loaded.snapshot.catalog.ids)[0]) if asked.item_id else None
     )
-    found = nearby(call.engine(), call.requests(), variant, asked.filters, asked.prefer, asked.order, top)
+    found = nearby(call.engine(), call.requests, variant, asked.filters, asked.prefer, asked.order, top)
     listed = [Venue(*row) for row in found.select(Venue.__struct_fields__).rows()]
     rows = [("venue", venue.venue_id, venue.venue_name or "", 1) for venue in listed]
     slots = Slots(rows, [venue.item_id for venue in listed], scores=found["score"].to_numpy().tobytes())
@@ -150,14 +137,6 @@ def answer(route: str, call: Call[Any]) -> tuple[Answer, Record]:
     return response, record
 
 
-def _rank(call: Call[Any], engine: Engine, wanted: int) -> Ranking:
-    slate = Slate(*engine.candidates(call.requests(), wanted))
-    call.lap("candidates")
-    ranking = engine.score(slate)
-    call.lap("scoring")
-    return ranking
-
-
 def _heading(
     call: Call[Any], ranking: Ranking | None = None, shown: Table[Shown] | None = None
 ) -> dict[str, Any]:
@@ -184,7 +163,9 @@ def _listed(call: Call[Any], ranking: Ranking, shown: Table[Shown]) -> tuple[Ite
     items = _items(call, ranking, shown)
     slots = _list_slots(ranking, shown, items)
     return ItemList(
-        **_heading(call, ranking, shown), next=_next(call, ranking, slots.item_ids, 1), items=items
+        **_heading(call, ranking, shown),
+        next=_next(call, slots.item_ids, len(ranking.slate) > len(items)),
+        items=items,
     ), slots
 
 
@@ -192,6 +173,5 @@ def _list_slots(ranking: Ranking, shown: Table[Shown], items: list[Item]) -> Slo
     return Slots.of(ranking, shown, [("", "", "", len(items))], [item.item_id for item in items])
 
 
-def _next(call: Call[Any], ranking: Ranking, ids: list[str], fewest: int) -> str | None:
-    """There is a next page while enough candidates are left over to begin one."""
-    return cursor_after(call.shown_before + ids) if ids and len(ranking.slate) - len(ids) >= fewest else None
+def _next(call: Call[Any], ids: list[str], has_more: bool) -> str | None:
+    return cursor_after(call.shown_before + ids) if ids and has_more else None

@@ -2,7 +2,7 @@
 
 import time
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -10,10 +10,12 @@ import numpy as np
 from shelfwise.api.requests import Asking, Location, Message, NearbyRequest
 from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.requests import Requests
-from shelfwise.core.arrays import NONE, one_list
+from shelfwise.core.arrays import NONE, Table, one_list
 from shelfwise.engine.config import Scene
 from shelfwise.engine.engine import Engine
 from shelfwise.engine.loaded import NO_RULES
+from shelfwise.engine.shown import Shown
+from shelfwise.ranking.ranking import Ranking
 from shelfwise.serving.composing import Guarded
 from shelfwise.serving.cursors import shown_before
 from shelfwise.serving.people import is_stranger, request_for
@@ -36,6 +38,12 @@ FALLBACKS = (
 )
 
 
+class Composed(NamedTuple):
+    ranking: Ranking  # of the whole block
+    shown: Table[Shown]
+    has_more: bool
+
+
 class Call(Generic[AskedT]):
     def __init__(
         self, view: View, asked: AskedT, person: Person, placement: str, moment: int, seed: int
@@ -44,6 +52,7 @@ class Call(Generic[AskedT]):
         self.loaded, self.model = view.loaded, view.loaded.model
         self.fallbacks = {"model_unavailable"} if view.edition.is_stand_in else set()
         self.composer: Guarded | None = None  # a replay sets it beforehand
+        self.composed: Composed | None = None  # where it was composed together with others
         self.laps: list[tuple[str, float]] = []
         self._lap_start = time.perf_counter()
 
@@ -55,6 +64,7 @@ class Call(Generic[AskedT]):
         self._settings = self.loaded.config.settings(self.scene)
         only = asked.item_filters if isinstance(asked, NearbyRequest) else getattr(asked, "filters", [])
         self._rules = BusinessConfig(only=tuple(only)) if only else NO_RULES
+        self.engine_key = self.loaded.engine_key(moment, self.scene, self._rules)
 
     @property
     def request_id(self) -> str:
@@ -69,7 +79,7 @@ class Call(Generic[AskedT]):
         """Whether its rules and its profile are worked out already."""
         profile = self.person.profile
         return (not profile or profile[0] in self.view.own_profiles) and self.loaded.has_engine(
-            self.moment, self.scene, self._rules
+            self.engine_key
         )
 
     @cached_property
@@ -98,6 +108,7 @@ class Call(Generic[AskedT]):
             model=self.model,
         )
 
+    @cached_property
     def requests(self) -> Requests:
         person, catalog = self.person, self.loaded.snapshot.catalog
         if self.in_view:

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from shelfwise.api.requests import Message, Personal, ProfileRequest
+from shelfwise.api.requests import Message, PageRequest, Personal, ProfileRequest
 from shelfwise.api.responses import Answer, Changed, Profile, Receipt
 from shelfwise.core.durations import MINUTE, now
 from shelfwise.core.errors import LimitError, UnavailableError
@@ -18,6 +18,7 @@ from shelfwise.engine.onboarding import readable_profile
 from shelfwise.ingest.changes import ITEMS, Kind, read_changes
 from shelfwise.serving import metrics
 from shelfwise.serving.answers import KINDS, answer
+from shelfwise.serving.blocks import Gathering
 from shelfwise.serving.calls import FALLBACKS, Call
 from shelfwise.serving.faults import report
 from shelfwise.serving.follower import Follower
@@ -33,7 +34,7 @@ from shelfwise.store.store import Store
 ResultT = TypeVar("ResultT")
 
 POLL_SECONDS = 0.05
-FLUSH_SECONDS = 0.1
+FLUSH_SECONDS = 0.2
 READ_PATIENCE, WRITE_PATIENCE, CATALOG_PATIENCE = 0.5, 10.0, 1.0  # seconds
 MOST_FROM_A_TOKEN = 10_000
 SMALL_BATCH = 100  # events, which are checked without leaving the event loop
@@ -53,6 +54,7 @@ class Service:
         self._stopping, self._polling = threading.Event(), Future[None]()
         self._chores: list[threading.Thread] = []
         self._sent = 0, Counter[tuple[str | None, str | None]]()
+        self._pages = Gathering()
         self._seeds = random.Random()
 
     def start(self) -> None:
@@ -89,10 +91,12 @@ class Service:
         await self._catch_up()
         kind, who = KINDS[route], asked if isinstance(asked, Personal) else Personal()
         view, person = self._follower.person(who.user_id, who.session_id)
-        call = Call(view, asked, person, kind.placement, now(), self._seeds.getrandbits(63))
+        call: Call[Any] = Call(view, asked, person, kind.placement, now(), self._seeds.getrandbits(63))
         if self._follower.is_down:
             call.fallbacks.add("database_down")
         if kind.is_quick and call.is_prepared:
+            if isinstance(asked, PageRequest):
+                await self._pages.join(call)
             response, record = answer(route, call)
         else:
             response, record = await self.in_thread(lambda: answer(route, call))

@@ -1,0 +1,154 @@
+import os
+import shutil
+import threading
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from shelfwise import InputError, Workspace
+from shelfwise.core.durations import DAY, now
+from shelfwise.folder.journals import open_store, start_journal
+from shelfwise.store.sql import URL_SETTING
+from shelfwise.store.store import Store
+from shelfwise.store.tables import SCHEMA_VERSION, metadata
+from tests.live import event, ids_in
+from tests.servers import eventually
+from tests.worlds import campers, log
+
+
+def event_ids(folder):
+    return open_store(folder).events().collect()["event_id"].drop_nulls().to_list()
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(live):
+    database = live.service._sql.journal.database
+    with database.transaction() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    assert database.version() == SCHEMA_VERSION
+    with database.transaction() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(InputError, match="newer shelfwise"):
+        start_journal(Store.open(live.workspace.folder / "store"))
+
+
+def test_a_backup_under_writes_holds_all_that_was_acknowledged_and_serves(live, tmp_path, serve, monkeypatch):
+    acknowledged, done = [], threading.Event()
+
+    def write():
+        while not done.is_set():
+            live.send(event("ann", "i1", event_id=str(len(acknowledged))))
+            acknowledged.append(str(len(acknowledged)))
+
+    live.await_log(page := live.post("page", user_id="u1"))
+    (writer := threading.Thread(target=write)).start()
+    before = eventually(lambda: acknowledged[:] if len(acknowledged) > 5 else None)
+    live.workspace.backup(tmp_path / "backup")
+    done.set()
+    writer.join()
+    assert event_ids(live.workspace.folder) == acknowledged
+
+    monkeypatch.delenv(URL_SETTING, raising=False)
+    restored = Workspace.restore(tmp_path / "backup", tmp_path / "restored")
+    (restored.folder / "shelfwise.toml").write_text("")
+    kept, again = event_ids(restored.folder), serve(restored, model=page["model"])
+    assert kept == acknowledged[: max(len(kept), len(before))]
+    assert again.send(event("ann", "i1", event_id="0"), event("ann", "i1", event_id="new"))["duplicates"] == 1
+    assert again.http.get("/metrics", headers={"Authorization": f"Bearer {live.key}"}).is_success
+    assert restored.replay(page["request_id"]).logged["item_id"].to_list() == ids_in(page)
+    assert event_ids(restored.folder) == [*kept, "new"]
+
+
+def test_a_restore_under_a_running_server_takes_it_back_and_keeps_revoked_keys_revoked(live, tmp_path):
+    folder, key = live.workspace.folder, live.workspace.create_key("app")
+    before = live.post("page", user_id="u1")
+    live.workspace.backup(tmp_path / "backup")
+    live.put("items", [{"item_id": item, "hidden": True} for item in ids_in(before)])
+    live.send(event("u1", "i1", event_id="since"))
+    live.workspace.revoke_key(key)
+    with pytest.raises(InputError, match="--replace"):
+        Workspace.restore(tmp_path / "backup", folder)
+    Workspace.restore(tmp_path / "backup", folder, replace=True)
+    live.tick()
+    assert live.post("page", user_id="u1")["rows"] == before["rows"]
+    assert live.send(event("u1", "i1", event_id="after"))["accepted"] == 1
+    assert event_ids(folder) == ["after"]
+    assert live.http.get("/metrics", headers={"Authorization": f"Bearer {key}"}).status_code == 401
+
+
+def test_a_damaged_backup_changes_nothing(make, tmp_path):
+    shop = make(log(campers()))
+    shop.backup(tmp_path / "backup")
+    shop.import_data(log([("zoe", "tent", 11)]))
+    next((tmp_path / "backup").rglob("*events.parquet")).write_bytes(b"")
+    for target, replace in (shop.folder, True), (tmp_path / "new", False):
+        with pytest.raises(InputError, match="damaged"):
+            Workspace.restore(tmp_path / "backup", target, replace=replace)
+    assert (shop.status().events, (tmp_path / "new").exists()) == (len(campers()) + 1, False)
+
+
+def test_postgres_takes_over_from_sqlite_and_no_other_database_is_mistaken_for_it(
+    make, serve, postgres, monkeypatch
+):
+    old = serve(shop := make(log(campers())))
+    old.send(event("ann", "tent", event_id="e"))
+    old.await_log(page := old.post("page", user_id="ann"))
+    (shop.folder / "shelfwise.toml").write_text("")
+    monkeypatch.setenv(URL_SETTING, postgres.new_database())
+    new = serve(shop)
+    assert new.send(event("ann", "tent", event_id="e"))["duplicates"] == 1
+    assert shop.replay(page["request_id"]).logged["item_id"].to_list() == ids_in(page)
+    assert old.http.post("/v1/events", json={"events": [event("ann", "tin")]}).status_code == 503
+    with pytest.raises(InputError, match="another workspace's"):
+        start_journal(Store.open(make(log(campers())).folder / "store"))
+    for url in "", postgres.new_database():
+        monkeypatch.setenv(URL_SETTING, url)
+        with pytest.raises(InputError, match="does not hold the journal"):
+            start_journal(Store.open(shop.folder / "store"))
+
+
+@pytest.mark.parametrize(
+    "url", ["postgresql://me:se@cret@127.0.0.1/db", "mysql://me:secret@127.0.0.1/db", "secret"]
+)
+def test_a_bad_url_is_explained_without_its_password(make, monkeypatch, url):
+    monkeypatch.setenv(URL_SETTING, url)
+    with pytest.raises(InputError, match="must look like") as caught:
+        start_journal(Store.open(make().folder / "store"))
+    assert "cret" not in str(caught.value)
+
+
+def test_old_snapshots_revisions_and_entries_are_freed(live, monkeypatch):
+    folder = live.workspace.folder
+    for price in range(1, 5):
+        live.put("items", [{"item_id": "i1", "price": price}])
+        live.refresh()
+        live.upkeep.tidy(now() + DAY)
+    store = open_store(folder)
+    assert (len(store.manifest.revisions), len(store.segments("items"))) == (1, 1)
+    assert len(list((folder / "snapshots").iterdir())) == 2
+    assert [number for number, _ in live.service._sql.journal._payloads(0)] == [4]
+    for file in (folder / "store/segments").iterdir():
+        os.utime(file, (0, 0))
+    live.upkeep.tidy(now())
+    assert {file.name for file in (folder / "store/segments").iterdir()} == {
+        own.file for own in store.manifest.segments
+    }
+
+
+def test_snapshots_that_are_deleted_under_a_server_are_built_again(own_copy, serve):
+    live = serve(own_copy)
+    before = live.post("page", user_id="u1")["rows"]
+    shutil.rmtree(own_copy.folder / "snapshots")
+    live.tick()
+    assert live.another_worker().post("page", user_id="u1")["rows"] == before
+
+
+def test_scheduled_retraining_yields_a_candidate_and_nothing_more(own_copy, serve):
+    served = own_copy.status().candidate
+    live = serve(own_copy, "[training]\ntrees = 3", model=served, serving='retrain_every = "1m"')
+    live.tick()
+    assert live.upkeep._retraining._process is None
+    os.utime(own_copy.folder / "models/retrained", (0, 0))
+    eventually(lambda: live.tick() or own_copy.status().candidate != served, 180)
+    live.refresh()
+    assert live.post("page", user_id="u1")["model"] == served
