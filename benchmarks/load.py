@@ -48,7 +48,7 @@ async def open_loop(server, messages, per_second, seed=0):
     idle, times, running = [await connect(server) for _ in range(16)], [], []
 
     async def send(message, start):
-        connection = idle.pop() if idle else await connect(server)
+        connection = idle.pop(0) if idle else await connect(server)
         await exchange(connection, message)
         times.append(time.perf_counter() - start)
         idle.append(connection)

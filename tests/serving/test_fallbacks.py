@@ -34,7 +34,7 @@ def test_an_unknown_user_gets_what_is_popular(learned):
     assert learned.post("page", user_id="u1")["fallback"] is None
 
 
-@pytest.mark.parametrize("damage", [shutil.rmtree, lambda folder: (folder / "leaves.npy").write_bytes(b"x")])
+@pytest.mark.parametrize("damage", [shutil.rmtree, lambda folder: (folder / "arrays.bin").write_bytes(b"x")])
 def test_rules_stand_in_for_a_model_until_it_is_back(own_copy, trained, serve, damage, monkeypatch):
     model = own_copy.status().candidate
     damage(own_copy.folder / "models" / model)
@@ -49,7 +49,7 @@ def test_rules_stand_in_for_a_model_until_it_is_back(own_copy, trained, serve, d
 
 def test_a_model_that_is_damaged_while_it_is_served_does_no_harm(learned):
     before = learned.post("page", user_id="u1")
-    (learned.workspace.folder / "models" / before["model"] / "leaves.npy").write_bytes(b"")
+    (learned.workspace.folder / "models" / before["model"] / "arrays.bin").write_bytes(b"")
     assert learned.post("page", user_id="u1")["rows"] == before["rows"]
 
 

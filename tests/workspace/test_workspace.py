@@ -113,13 +113,13 @@ def test_a_failed_init_leaves_nothing_and_a_second_one_takes_nothing(tmp_path):
 
 
 def test_a_damaged_snapshot_is_built_again(own_copy, trained):
-    next(own_copy.folder.glob("snapshots/*/histories.values.npy")).write_bytes(b"\x93NUMPY")
+    next(own_copy.folder.glob("snapshots/*/arrays.bin")).write_bytes(b"cut short")
     assert own_copy.pages("u1").equals(trained.pages("u1"))
 
 
 @pytest.mark.parametrize("keep", [0, 200, -8])
 def test_a_damaged_model_is_refused_and_training_mends_it(own_copy, trained, keep):
-    leaves = next(own_copy.folder.glob("models/*/leaves.npy"))
+    leaves = next(own_copy.folder.glob("models/*/arrays.bin"))
     leaves.write_bytes(leaves.read_bytes()[:keep] + b"\1" * 8)
     with pytest.raises(InputError, match="shelfwise train"):
         own_copy.pages("u1")

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from shelfwise.snapshot.event_keys import EventKeys
 from shelfwise.snapshot.storage import SnapshotFolder
 from shelfwise.store.entries import Entry
 from shelfwise.store.journal import Journal
+
+PAUSE_SECONDS = 0.015
 
 
 class State(NamedTuple):
@@ -64,9 +67,11 @@ class Follower:
 
     def renew(self) -> None:
         """Take up a new edition, and changes to the catalog. For one thread, off the path of requests."""
+        # Holding the old state means that it is freed at the end, and not while requests wait for the lock.
+        old = self.state
         if (version := version_of(self._edition_path)) != self._edition_version:
             try:
-                self._swap(*self._load(self.state.view))
+                self._swap(*self._load(old.view))
                 self._edition_version = version
             except Exception as error:  # Upkeep publishes another, and the catalog must not wait for it.
                 report("The new snapshot can't be loaded yet", error)
@@ -76,17 +81,19 @@ class Follower:
 
     def _load(self, last: View | None) -> tuple[View, EventKeys]:
         edition = Edition.read(self._edition_path)
-        view = View.load(self._workspace, edition, SnapshotFolder.stored, last)
-        return _prepared(view), read_bundle(
-            EventKeys, snapshots_of(self._workspace, edition).path(EVENT_KEYS)
-        )
+        keys = read_bundle(EventKeys, snapshots_of(self._workspace, edition).path(EVENT_KEYS))
+        with _in_turn():
+            view = View.load(self._workspace, edition, SnapshotFolder.stored, last)
+        with _in_turn():
+            return _prepared(view), keys
 
     def _swap(self, view: View, keys: EventKeys) -> None:
         # What was hidden since the snapshot was begun must not show for a moment.
         view, old = self._with_changes(view), self.state.tail
         tail, copied = Tail(view.loaded.snapshot, view.revision.watermark), len(old.entries)
-        for number, entry in old.entries[:copied]:
-            tail.add(number, entry)
+        with _in_turn():
+            for number, entry in old.entries[:copied]:
+                tail.add(number, entry)
         with self._lock:
             for number, entry in old.entries[copied:]:
                 tail.add(number, entry)
@@ -101,3 +108,10 @@ class Follower:
 def _prepared(view: View) -> View:
     view.loaded.engine(now(), Scene("home"))
     return view
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """A step of a swap competes with requests, so those that have queued behind it go before the next."""
+    yield
+    time.sleep(PAUSE_SECONDS)

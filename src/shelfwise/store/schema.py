@@ -21,6 +21,8 @@ STORED_EVENT_SCHEMA = pl.Schema(
         "request_id": pl.String(),
         "row": pl.Int32(),
         "position": pl.Int32(),
+        "probability": pl.Float64(),  # of an impression: that its slot got this item
+        "seconds": pl.Float64(),  # of a watch
         "event_id": pl.String(),
         "stated_price": pl.Float64(),  # as the file gave it, whether for one unit or for the line
         "occurrence": pl.UInt32(),  # how many identical rows came before this one in its file
