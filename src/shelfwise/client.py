@@ -80,7 +80,14 @@ class Client:
     """
 
     def __init__(
-        self, url: str, key: str, *, timeout: float = 15, retries: int = 5, batch: int = 500, flush_seconds: float = 1
+        self,
+        url: str,
+        key: str,
+        *,
+        timeout: float = 15,
+        retries: int = 5,
+        batch: int = 500,
+        flush_seconds: float = 1,
     ) -> None:
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
@@ -103,11 +110,19 @@ class Client:
         return self._call("POST", "recommendations", says.ItemList, user_id=user_id, **asking)
 
     def similar(
-        self, item_ids: Sequence[str], kind: str = "alike", user_id: str | None = None, **asking: Unpack[ListAsking]
+        self,
+        item_ids: Sequence[str],
+        kind: str = "alike",
+        user_id: str | None = None,
+        **asking: Unpack[ListAsking],
     ) -> says.ItemList:
-        return self._call("POST", "similar", says.ItemList, item_ids=item_ids, kind=kind, user_id=user_id, **asking)
+        return self._call(
+            "POST", "similar", says.ItemList, item_ids=item_ids, kind=kind, user_id=user_id, **asking
+        )
 
-    def rerank(self, item_ids: Sequence[str], user_id: str | None = None, **asking: Unpack[Asking]) -> says.ItemList:
+    def rerank(
+        self, item_ids: Sequence[str], user_id: str | None = None, **asking: Unpack[Asking]
+    ) -> says.ItemList:
         return self._call("POST", "rerank", says.ItemList, item_ids=item_ids, user_id=user_id, **asking)
 
     def nearby(self, location: Place, **asking: Unpack[NearbyAsking]) -> says.Venues:
@@ -128,8 +143,12 @@ class Client:
         changes = {"answers": answers or {}, "picks": picks, "avoid": avoid, "reset": reset}
         return self._call("POST", "users/profile", says.Profile, user_id=user_id, **changes)
 
-    def token(self, user_id: str | None = None, *, session_id: str | None = None, seconds: int = 900) -> says.Token:
-        return self._call("POST", "users/token", says.Token, user_id=user_id, session_id=session_id, seconds=seconds)
+    def token(
+        self, user_id: str | None = None, *, session_id: str | None = None, seconds: int = 900
+    ) -> says.Token:
+        return self._call(
+            "POST", "users/token", says.Token, user_id=user_id, session_id=session_id, seconds=seconds
+        )
 
     def merge(self, session_id: str, user_id: str) -> None:
         self._call("POST", "users/merge", says.Merged, session_id=session_id, user_id=user_id)

@@ -15,7 +15,7 @@ def test_the_kernel_scores_as_lightgbm_does(leaves, trees, rows):
     )
     settings = {"objective": "binary", "num_leaves": leaves, "min_data_in_leaf": 3, "verbose": -1}
     booster = lightgbm.train(settings, lightgbm.Dataset(features, labels), trees)
-    forest = forest_of(trees_of(booster.dump_model(), range(9)), 9)
+    forest = forest_of([own := trees_of(booster.dump_model(), range(9)), [tree.scaled(2) for tree in own]], 9)
 
     # Values on a threshold and one step above it are where a rounding mistake would show.
     asked = features[:rows].copy()
@@ -23,6 +23,7 @@ def test_the_kernel_scores_as_lightgbm_does(leaves, trees, rows):
         own = own[np.abs(own) > 1e-30]  # LightGBM reads anything smaller as 0.
         edges = np.concatenate([own, np.nextafter(own, np.float32(np.inf))])[:rows]
         asked[: len(edges), feature] = edges
-    scores = forest.log_odds([asked[:, :4].copy(), asked[:, 4:].copy()])
+    scores, doubled = forest.log_odds([asked[:, :4].copy(), asked[:, 4:].copy()])
 
     assert scores == pytest.approx(booster.predict(asked, raw_score=True) if rows else [], abs=1e-5)
+    assert doubled == pytest.approx(2 * scores)

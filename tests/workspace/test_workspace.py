@@ -117,10 +117,12 @@ def test_a_damaged_snapshot_is_built_again(own_copy, trained):
     assert own_copy.pages("u1").equals(trained.pages("u1"))
 
 
-@pytest.mark.parametrize("keep", [0, 200, -8])
+@pytest.mark.parametrize("keep", [0, 200, 20_000])
 def test_a_damaged_model_is_refused_and_training_mends_it(own_copy, trained, keep):
     leaves = next(own_copy.folder.glob("models/*/arrays.bin"))
-    leaves.write_bytes(leaves.read_bytes()[:keep] + b"\1" * 8)
+    leaves.write_bytes(
+        leaves.read_bytes()[:keep] + b"\1" * 8 + leaves.read_bytes()[keep + 8 :] * (keep > 200)
+    )
     with pytest.raises(InputError, match="shelfwise train"):
         own_copy.pages("u1")
     own_copy.train()

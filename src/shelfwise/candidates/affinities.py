@@ -1,5 +1,7 @@
 """How far each user leans to each category, attribute value and title word."""
 
+from typing import Any
+
 from shelfwise.candidates.habits import Habit
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, blank_table, new_starts
 from shelfwise.core.kernels import kernel, slot_of, step
@@ -14,13 +16,13 @@ class Affinity:
 
 
 def affinities_of(
-    habits: Ragged[Table[Habit]],
+    habits: Ragged[Table[Any]],
     item_tokens: Ragged[Ints],
     chosen: Ragged[Ints],
     chosen_pull: float,
     slots: Ints,
 ) -> Ragged[Table[Affinity]]:
-    """`chosen` has the tokens that each user's profile names."""
+    """Of habits, or of what was seen. `chosen` has the tokens that each user's profile names."""
     room = _token_count(habits.values, item_tokens) + len(chosen.values)
     affinities = Ragged(new_starts(len(habits.starts) - 1), blank_table(Affinity, room))
     _pool(habits, item_tokens, chosen, chosen_pull, slots, affinities)

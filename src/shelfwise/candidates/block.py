@@ -13,8 +13,9 @@ from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.stock import Stock
 from shelfwise.candidates.together import companions
 from shelfwise.candidates.wants import PROFILE_PULL, wants_of
-from shelfwise.core.arrays import NONE, Flags, Ragged, Table, blank_table, new_starts
+from shelfwise.core.arrays import NONE, Flags, Floats, Ragged, Table, blank_table, new_starts
 from shelfwise.core.lists import kept, lists_at
+from shelfwise.snapshot.exposure import Seen
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Snapshot
 from shelfwise.venues.offers import Reachable
@@ -31,6 +32,7 @@ class Block:
     ) -> None:
         self.snapshot, self.plan, self.stock, self.occasion = snapshot, plan, stock, occasion
         self.users, self.seeds, catalog = requests.users, requests.seeds, snapshot.catalog
+        self._context = requests.context
         # Scratch space for `slot_of`, by item or by token.
         self.slots = slots = np.empty(max(len(catalog.norms), len(catalog.tokens), 1), np.int32)
         self.habits, self.shoppers = summarise(requests.histories(snapshot), slots)
@@ -63,6 +65,20 @@ class Block:
     def opinions(self) -> Ragged[Table[Habit]]:
         """The items that each user has given thumbs or dismissed, most recent first."""
         return kept(self.habits, self.habits.values["opinion"] != 0)
+
+    @cached_property
+    def seen(self) -> Ragged[Table[Seen]]:
+        return lists_at(self.snapshot.exposure.seen, self.users)
+
+    @cached_property
+    def context(self) -> Floats:
+        """[request, n]: the code of each context in the plan."""
+        if self._context is not None:
+            return self._context
+        given = dict(self.occasion.context)
+        return np.array(
+            [[own.code_of(given.get(own.name)) for own in self.plan.context]] * len(self), np.float32
+        )
 
     @cached_property
     def nearby(self) -> Ragged[Table[Reachable]]:

@@ -27,3 +27,4 @@ class Occasion(NamedTuple):
     venues: VenueConfig = VenueConfig()
     place: tuple[float, float] | None = None  # latitude and longitude
     exploration: float = 0.0  # the share of slots that are drawn by lot, for requests with seeds
+    context: tuple[tuple[str, str], ...] = ()  # names and values, in lower case

@@ -7,6 +7,7 @@ import numpy as np
 
 from shelfwise.core.arrays import (
     NONE,
+    Floats,
     Ints,
     Longs,
     Ragged,
@@ -29,6 +30,7 @@ class Requests(NamedTuple):
     excluded: Ragged[Ints]
     profiles: Profiles | None = None  # in place of the snapshot's; request n is its user n
     seeds: Longs | None = None  # for exploration, which is off without them
+    context: Floats | None = None  # [request, n]: codes of the plan's context, in place of the occasion's
     may_repeat: bool = False  # whatever the plan says, as when the caller has named the items
 
     @classmethod

@@ -81,6 +81,7 @@ class Slate:
         self.block, self.starts, self.candidates = block, candidates.starts, candidates.values
         self.items: Ints = candidates.values["key"].copy()
         self.requests = owners_of(candidates.starts)
+        self.shown_at: tuple[Ints, Ints] | None = None  # rows and positions, where these were shown already
         self.stats = block.snapshot.charts.stats.take(self.items)
         # Where the block holds more about the item, or NONE.
         self.habit = self._places_in(block.habits)

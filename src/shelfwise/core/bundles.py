@@ -1,4 +1,4 @@
-"""Nested tuples of arrays and frames as one file of bytes and an index to it, mapped into memory when read."""
+"""Nested tuples of arrays and frames as one file of bytes and its index, mapped when read."""
 
 import ast
 import mmap

@@ -15,7 +15,7 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 
 UNITS = {"d": (DAY, "day"), "h": (HOUR, "hour"), "m": (MINUTE, "minute")}
-Duration = Annotated[str, msgspec.Meta(pattern=r"^[1-9][0-9]{0,3}[dhm]$")]
+Duration = Annotated[str, msgspec.Meta(pattern=r"^[1-9][0-9]{0,6}[dhm]$")]
 
 
 def microseconds(moment: datetime) -> int:

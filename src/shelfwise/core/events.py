@@ -18,6 +18,8 @@ POSITIVE_TYPES = (
 NEGATIVE_TYPES = ("return", "thumbs_down", "dismiss")
 EVENT_TYPES = (*POSITIVE_TYPES, *NEGATIVE_TYPES, "pick", "impression")  # a pick is made at onboarding
 
+WATCH_TIME = "watch_time"  # the outcome that is the seconds of a watch
+
 EVENT_SCHEMA = pl.Schema(
     {
         "user_id": pl.String(),  # null for a guest

@@ -15,6 +15,7 @@ from shelfwise.pages.layout import PageConfig
 from shelfwise.pages.wording import WordingConfig
 from shelfwise.ranking.model import RulesVersion, TrainingConfig
 from shelfwise.ranking.rules import ScoringConfig, Share
+from shelfwise.snapshot.impressions import LabelsConfig
 from shelfwise.snapshot.plan import LearningConfig
 
 PLACEMENTS = ("home", "product", "cart", "email", "other")  # these exist without a section of their own
@@ -23,6 +24,18 @@ PLACEMENT_NAME = r"^[a-z][a-z0-9_]{0,31}$"
 
 class CatalogConfig(Settings, frozen=True):
     leave_out: tuple[str, ...] = ()  # item ids, with * and ? as wildcards
+
+
+class AuditConfig(Settings, frozen=True):
+    impressions: Annotated[int, msgspec.Meta(ge=100)] = 10_000
+    coverage: Share = 0.9
+    missing_keys: Share = 0.01
+    duplicates: Share = 0.05
+    feature_coverage: Share = 0.9
+    drift: Share = 0.3
+    positives: Annotated[int, msgspec.Meta(ge=20)] = 500  # this and the next two hold for each head
+    negatives: Annotated[int, msgspec.Meta(ge=20)] = 500
+    orphans: Share = 0.2
 
 
 class Setting(Settings, frozen=True):
@@ -47,6 +60,9 @@ class Config(Settings, frozen=True):
     learning: LearningConfig = LearningConfig()
     candidates: dict[str, Annotated[int, msgspec.Meta(ge=0, le=2000)]] = {}
     training: TrainingConfig = TrainingConfig()
+    labels: LabelsConfig = LabelsConfig()
+    audit: AuditConfig = AuditConfig()
+    value: dict[str, Annotated[float, msgspec.Meta(ge=-1000, le=1000)]] = {}
     pages: PageConfig = PageConfig()
     scoring: ScoringConfig = ScoringConfig()
     business: BusinessConfig = BusinessConfig()

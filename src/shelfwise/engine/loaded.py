@@ -22,6 +22,7 @@ from shelfwise.pages.layout import PageConfig
 from shelfwise.pages.wording import Wording
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.rules import Rules
+from shelfwise.snapshot.impressions import PLACEMENT
 from shelfwise.snapshot.snapshot import Snapshot
 from shelfwise.venues.config import VenueConfig
 from shelfwise.venues.offers import Offers
@@ -70,6 +71,7 @@ class Loaded:
         radius: float | None = None,
         exploration: float = 0.0,
         model: Model | None = None,
+        context: tuple[tuple[str, str], ...] = (),
     ) -> Engine:
         """`rules` are added to those of the config and the scene. Another `model` must have the same plan."""
         place, venues = None if place is None else checked_place(place), self.scoring.venues
@@ -84,7 +86,17 @@ class Loaded:
         )
         policy, feedback = engine.occasion.policy, self.scoring.feedback
         return engine.on(
-            Occasion(moment, policy, feedback, self.offers, venues, place, exploration), model or self.model
+            Occasion(
+                moment,
+                policy,
+                feedback,
+                self.offers,
+                venues,
+                place,
+                exploration,
+                (*context, (PLACEMENT, scene.placement or "home")),
+            ),
+            model or self.model,
         )
 
     def has_engine(self, key: Hashable) -> bool:

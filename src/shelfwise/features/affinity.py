@@ -26,7 +26,7 @@ class Facets(NamedTuple):
     number: int
     tokens: Table[Token]
     item_tokens: Ragged[Ints]
-    token_pace: Floats
+    by_token: Floats
 
 
 def affinity_features(slate: Slate) -> Table[AffinityFeatures]:
@@ -78,7 +78,7 @@ def _describe(
                 if facets.tokens[token].facet == NONE:
                     continue
                 out = features[n * facets.number + facets.tokens[token].facet]
-                share = stats[n].pace / (facets.token_pace[token] + 1e-9)
+                share = stats[n].pace / (facets.by_token[token] + 1e-9)
                 out.share = max(out.share, share)
                 slot = slot_of(token, slots, affinities.values, start, end)
                 if slot != NONE:

@@ -8,6 +8,18 @@ import numpy as np
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import Floats, Table
 from shelfwise.features.affinity import AffinityFeatures, affinity_features
+from shelfwise.features.exposure import (
+    ContextFeatures,
+    ExposureFeatures,
+    LiftFeatures,
+    ReceptionFeatures,
+    SlotFeatures,
+    context_features,
+    exposure_features,
+    lift_features,
+    reception_features,
+    slot_features,
+)
 from shelfwise.features.fit import FitFeatures, NearbyFeatures, fit_features, nearby_features
 from shelfwise.features.habit import HabitFeatures, habit_features
 from shelfwise.features.neighbour import NeighbourFeatures, neighbour_features
@@ -37,16 +49,32 @@ GROUPS = {
     "affinity": FeatureGroup(AffinityFeatures, affinity_features, lambda plan: plan.facets),
     "segment": FeatureGroup(SegmentFeatures, segment_features, lambda plan: plan.user_attributes),
 }
+HEAD_GROUPS = {
+    "exposure": FeatureGroup(ExposureFeatures, exposure_features),
+    "lift": FeatureGroup(LiftFeatures, lift_features, lambda plan: tuple(action for action, _ in plan.heads)),
+    "reception": FeatureGroup(ReceptionFeatures, reception_features, lambda plan: plan.facets),
+    "slot": FeatureGroup(SlotFeatures, slot_features),
+    "context": FeatureGroup(
+        ContextFeatures, context_features, lambda plan: tuple(own.name for own in plan.context)
+    ),
+}
 
 
-def feature_names(plan: Plan) -> tuple[str, ...]:
-    return tuple(f"{name}.{field}" for name, group in GROUPS.items() for field in group.names(plan))
+def groups_of(plan: Plan, for_heads: bool = True) -> dict[str, FeatureGroup]:
+    """The horizon's trees read only the first ones."""
+    return GROUPS | HEAD_GROUPS if plan.heads and for_heads else GROUPS
 
 
-def features_of(slate: Slate) -> list[Floats]:
+def feature_names(plan: Plan, for_heads: bool = True) -> tuple[str, ...]:
+    return tuple(
+        f"{name}.{field}" for name, group in groups_of(plan, for_heads).items() for field in group.names(plan)
+    )
+
+
+def features_of(slate: Slate, for_heads: bool = True) -> list[Floats]:
     """A [candidate, feature] matrix for each group. Side by side, their columns are `feature_names`."""
     matrices = []
-    for group in GROUPS.values():
+    for group in groups_of(slate.block.plan, for_heads).values():
         width = len(group.record.__annotations__) * len(group.columns(slate.block.plan))
         if width:
             matrices.append(np.asarray(group.compute(slate)).view(np.float32).reshape(len(slate), width))

@@ -1,6 +1,5 @@
 """A workspace's config, store and models, as they are now."""
 
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +14,9 @@ from shelfwise.folder import config_file
 from shelfwise.folder.config_file import ServingConfig
 from shelfwise.ingest.options import ImportOptions
 from shelfwise.ranking.model import Model, rules_model
-from shelfwise.ranking.storage import load_model, save_rules
+from shelfwise.ranking.storage import find_model
 from shelfwise.snapshot.ledger import read_items
 from shelfwise.snapshot.storage import SnapshotFolder
-from shelfwise.store.models import RULES
 from shelfwise.store.store import Store
 
 
@@ -56,9 +54,7 @@ class Folder:
         return read_items(self.store, self.config.catalog.leave_out)
 
     def model(self, model_id: str) -> Model:
-        stored = self.config.rules if model_id == RULES else load_model(model_id, self.models)
+        stored = find_model(model_id, self.config.rules, self.config.value, self.models)
         if isinstance(stored, Model):
             return stored
-        with suppress(OSError):  # A workspace that can't be written still answers.
-            save_rules(stored, self.models)
         return rules_model(stored, self.snapshots.plan(self.config.learning))

@@ -26,7 +26,7 @@ class Shelves(NamedTuple):
     starts: Longs  # by request
     table: Table[Shelf]
     members: Ints  # candidates, best first on each shelf
-    values: Floats  # by candidate
+    values: Floats  # by candidate; none below 0, or a row would gain by being short
 
 
 def shelves_of(ranking: Ranking, kinds: Collection[str], layout: Layout) -> Shelves:
@@ -48,7 +48,7 @@ def shelves_of(ranking: Ranking, kinds: Collection[str], layout: Layout) -> Shel
             np.ix_(np.array(codes) != KIND_CODES["top_picks"], leading[slate.pin_places[leading] != NONE])
         ] = NONE
     table, members = blank_table(Shelf, keys.size), np.empty(keys.size, np.int32)
-    shelves = Shelves(new_starts(len(slate.block)), table, members, ranking.values)
+    shelves = Shelves(new_starts(len(slate.block)), table, members, np.maximum(ranking.values, 0))
     _stock(ranking.order, np.array(codes, np.int32), keys, layout.shortest, slate.block.slots, shelves)
     return shelves
 

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import Floats, Ints, Ragged, Table
+from shelfwise.core.arrays import Floats, Ints, Longs, Ragged, Table
+from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.kernels import kernel, step
 from shelfwise.features.groups import features_of
 from shelfwise.ranking.scorer import TARGET
@@ -35,6 +36,7 @@ class Forest(NamedTuple):
     thresholds: Ragged[Floats]  # by feature, rising; a value's bin is how many of them it exceeds
     splits: Ragged[Table[Split]]  # by tree
     leaves: Floats  # [tree, leaf]
+    outputs: Longs  # the first tree of each: the horizon's, then those of the plan's heads
 
     @property
     def match_power(self) -> float:
@@ -46,13 +48,13 @@ class Forest(NamedTuple):
         return False
 
     def log_odds(self, matrices: list[Floats]) -> Floats:
-        """Score the rows of these matrices, whose columns are the features in order."""
+        """[output, row]: score the rows of these matrices, whose columns are the features in order."""
         rows = len(matrices[0])
         lanes = -(-rows // LANE)
         bins, leaves_of, sums, values, exceeded = _aligned(
             ((lanes, len(self.thresholds.starts) - 1, LANE), np.uint8),
             ((TREES_ABREAST, LANE), np.uint8),
-            ((lanes, LANE), np.float32),
+            ((len(self.outputs) - 1, lanes, LANE), np.float32),
             ((LANE,), np.float32),
             ((LANE,), np.int32),
         )
@@ -60,11 +62,15 @@ class Forest(NamedTuple):
         for matrix in matrices:
             _bin(matrix, first_feature, self.thresholds, values, exceeded, bins)
             first_feature += matrix.shape[1]
-        _add_trees(bins, self.splits, self.leaves, leaves_of, sums)
-        return sums.ravel()[:rows]
+        _add_trees(bins, self.splits, self.leaves, self.outputs, leaves_of, sums)
+        return sums.reshape(len(sums), -1)[:, :rows]
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
-        return {TARGET: 1 / (1 + np.exp(-self.log_odds(features_of(slate))))}
+        odds_against = np.exp(-self.log_odds(features_of(slate)))
+        heads = dict(zip((TARGET, *dict(slate.block.plan.heads)), 1 / (1 + odds_against), strict=True))
+        if WATCH_TIME in heads:  # Its trees sum to the logarithm of the seconds.
+            heads[WATCH_TIME] = 1 / odds_against[list(heads).index(WATCH_TIME)]
+        return heads
 
 
 def _aligned(*wanted: tuple[tuple[int, ...], type[np.generic]]) -> list[NDArray[Any]]:
@@ -116,23 +122,31 @@ def _or_infinity(thresholds: Floats, place: int) -> np.float32:
 
 @kernel
 def _add_trees(
-    bins: Bytes, splits: Ragged[Table[Split]], leaves: Floats, leaves_of: Bytes, sums: Floats
+    bins: Bytes, splits: Ragged[Table[Split]], leaves: Floats, outputs: Longs, leaves_of: Bytes, sums: Floats
 ) -> None:
     for lane in range(len(bins)):
-        for first in range(0, len(leaves), TREES_ABREAST):
-            trees = range(first, min(first + TREES_ABREAST, len(leaves)))
-            for new in range(1, leaves.shape[1]):
+        for output in range(len(sums)):
+            for first in range(outputs[output], outputs[output + 1], TREES_ABREAST):
+                trees = range(first, min(first + TREES_ABREAST, outputs[output + 1]))
+                most = 0
                 for tree in trees:
-                    s = splits.starts[tree] + new - 1
-                    if s < splits.starts[tree + 1]:
-                        split = splits.values[s]
-                        _move(leaves_of[tree - first], bins[lane, split.feature], split, np.uint8(new))
-            for tree in trees:
-                leaf_of = leaves_of[tree - first]
-                for n in range(LANE):
-                    sums[lane, n] += leaves[tree, leaf_of[n]]
-                for n in range(LANE):
-                    leaf_of[n] = 0
+                    most = max(most, splits.starts[tree + 1] - splits.starts[tree])
+                for new in range(1, most + 1):
+                    for tree in trees:
+                        s = splits.starts[tree] + new - 1
+                        if s < splits.starts[tree + 1]:
+                            split = splits.values[s]
+                            _move(leaves_of[tree - first], bins[lane, split.feature], split, np.uint8(new))
+                for tree in trees:
+                    _collect(leaves_of[tree - first], leaves[tree], sums[output, lane])
+
+
+@step
+def _collect(leaf_of: Bytes, leaves: Floats, sums: Floats) -> None:
+    for n in range(LANE):
+        sums[n] += leaves[leaf_of[n]]
+    for n in range(LANE):
+        leaf_of[n] = 0
 
 
 @step

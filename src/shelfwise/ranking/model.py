@@ -16,6 +16,7 @@ from shelfwise.store.models import RULES
 
 class TrainingConfig(Settings, frozen=True):
     events: Annotated[int, msgspec.Meta(ge=1)] = 350_000  # to learn from, taken from the end of the log
+    impressions: Annotated[int, msgspec.Meta(ge=1000)] = 400_000  # the same, for the heads
     trees: Annotated[int, msgspec.Meta(ge=1, le=5000)] = 100
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
 
@@ -26,6 +27,7 @@ class Recipe(msgspec.Struct, frozen=True):
     training: TrainingConfig = TrainingConfig()
     features: tuple[str, ...] = ()
     weights: dict[str, float] = msgspec.field(default_factory=lambda: {TARGET: 1.0})  # of the heads
+    frozen: bool = False  # as `labels.frozen` was
 
 
 class RulesVersion(msgspec.Struct, frozen=True):
@@ -37,6 +39,20 @@ class RulesVersion(msgspec.Struct, frozen=True):
     @property
     def id(self) -> str:
         return f"{RULES}-{_digest(self)}"
+
+
+class ValueVersion(msgspec.Struct, frozen=True):
+    """A learned model under other weights than those that it was trained with."""
+
+    model: str
+    weights: dict[str, float]
+
+    @property
+    def id(self) -> str:
+        return f"{self.model}-{_digest(self)[:6]}"
+
+    def of(self, model: "Model") -> "Model":
+        return Model(self.id, msgspec.structs.replace(model.recipe, weights=self.weights), model.scorer)
 
 
 class Model(NamedTuple):

@@ -48,6 +48,7 @@ def ranked_by(parts: dict[str, Floats], slate: Slate, scorer: Scorer, heads: dic
     if policy.boosts is not None:
         factors["boost"] = policy.boosts[slate.variants]
     for name, factor in factors.items():
+        factor = np.where(values < 0, 1 / factor, factor)  # What lifts a good item must not sink a bad one.
         parts = parts | {name: values * (factor - 1)}
         values = values * factor
     places = slate.pin_places

@@ -1,5 +1,7 @@
 """Models on disk, as JSON and arrays. None is ever changed or removed."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -10,8 +12,9 @@ from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.features.groups import feature_names
 from shelfwise.ranking.forest import Forest
-from shelfwise.ranking.model import Model, Recipe, RulesVersion, learned_model
-from shelfwise.store.models import DESCRIPTION, RULES, mark_newest, model_ids
+from shelfwise.ranking.model import Model, Recipe, RulesVersion, ValueVersion, learned_model
+from shelfwise.ranking.value import weights_for
+from shelfwise.store.models import DESCRIPTION, NEWEST, RULES, mark_newest, model_ids, newest_model_id
 
 FORMAT = 1
 
@@ -23,21 +26,51 @@ class _Header(msgspec.Struct):
 class _Description(_Header, omit_defaults=True):
     recipe: Recipe | None = None
     rules: RulesVersion | None = None
+    value: ValueVersion | None = None
+    trained_until: int = 0  # the time of the last event that it saw; no part of its id
 
 
-def save_model(model: Model, models: Path) -> None:
+def save_model(model: Model, until: int, models: Path) -> None:
     """Keep a learned model, and make it the newest."""
     with atomically(models / model.id) as staged:
         write_bundle(cast(Forest, model.scorer), staged)
-        _describe(_Description(FORMAT, recipe=model.recipe), staged)
+        _describe(_Description(FORMAT, recipe=model.recipe, trained_until=until), staged)
     mark_newest(model.id, models)
 
 
-def save_rules(version: RulesVersion, models: Path) -> None:
+def save_version(version: RulesVersion | ValueVersion, models: Path) -> None:
+    """A workspace that can't be written keeps none, and still answers."""
+    description = (
+        _Description(FORMAT, rules=version)
+        if isinstance(version, RulesVersion)
+        else _Description(FORMAT, value=version)
+    )
     if not (models / version.id).exists():
-        with atomically(models / version.id) as staged:
+        with suppress(OSError), atomically(models / version.id) as staged:
             staged.mkdir()
-            _describe(_Description(FORMAT, rules=version), staged)
+            _describe(description, staged)
+
+
+def find_model(
+    name: str, rules: RulesVersion, value: Mapping[str, float], models: Path
+) -> Model | RulesVersion:
+    """`rules` and `newest` take the config's weights, which are kept as a version. An id has its own."""
+    model_id = (newest_model_id(models) or RULES) if name == NEWEST else name
+    if model_id == RULES:
+        save_version(rules, models)
+        return rules
+    model = load_model(model_id, models)
+    if name == NEWEST and isinstance(model, Model):
+        version = ValueVersion(model.id, weights_for(model.recipe.plan, value))
+        if version.weights != model.recipe.weights:
+            save_version(version, models)
+            return version.of(model)
+    return model
+
+
+def trained_until(model_id: str, models: Path) -> int:
+    text = (models / model_id.partition("-")[0] / DESCRIPTION).read_bytes()
+    return msgspec.json.decode(text, type=_Description).trained_until
 
 
 def load_model(model_id: str, models: Path) -> Model | RulesVersion:
@@ -49,10 +82,11 @@ def load_model(model_id: str, models: Path) -> Model | RulesVersion:
         if msgspec.json.decode(text, type=_Header).format > FORMAT:
             raise InputError(f"{folder} was written by a newer shelfwise. Upgrade to use it.")
         description = msgspec.json.decode(text, type=_Description)
-        recipe = description.recipe
-        model = (
-            learned_model(recipe, read_bundle(Forest, folder, mapped=False)) if recipe else description.rules
-        )
+        model: Model | RulesVersion | None = description.rules
+        if recipe := description.recipe:
+            model = learned_model(recipe, read_bundle(Forest, folder, mapped=False))
+        elif description.value and isinstance(trees := load_model(description.value.model, models), Model):
+            model = description.value.of(trees)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{folder} is damaged ({error}). Run `shelfwise train` again.") from error
     if not model or model.id != model_id or (recipe and recipe.features != feature_names(recipe.plan)):

@@ -1,32 +1,26 @@
 """The backtest: for each held-out period, train on what came before, and score what came in it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
 
-from shelfwise.candidates.business import policy_of
-from shelfwise.candidates.occasion import Occasion
-from shelfwise.core.durations import MINUTE, describe_duration
+from shelfwise.core.durations import describe_duration
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
 from shelfwise.engine.config import Config
-from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.bootstrap import mean_intervals
 from shelfwise.evaluation.periods import last_periods, outcomes_in
-from shelfwise.ranking.baselines import BASELINE_LIMITS, BASELINES
-from shelfwise.ranking.model import Model, Recipe, rules_model
-from shelfwise.selection.scoring import Scores, score_engine
+from shelfwise.ranking.baselines import BASELINES
+from shelfwise.selection.contenders import CONFIG, TOO_LITTLE, Past, Side
+from shelfwise.selection.scoring import Scores, sampled, score_engine
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import log_of
 from shelfwise.snapshot.plan import fit_plan
-from shelfwise.snapshot.snapshot import shop_of, snapshot_of
 from shelfwise.store.models import RULES
-from shelfwise.training.trainer import train
 
 MODEL = "shelfwise"
-MOST_USERS = 20_000  # in a period; more would narrow the intervals by little
 
 
 @dataclass(frozen=True)
@@ -37,38 +31,24 @@ class Backtest:
     sources: pl.DataFrame  # source, recall, and `alone`, the recall that no other source gives
 
 
-def backtest(ledger: Ledger, config: Config, periods: int, top: int, progress: Progress) -> Backtest:
+def backtest(
+    ledger: Ledger, config: Config, models: Path, periods: int, top: int, progress: Progress
+) -> Backtest:
     whole = fit_plan(ledger, config.learning)
     log = log_of(ledger.events, whole)
-    # Only what is predicted comes from the whole log. The rest of the plan is fitted to each period's past.
-    learning = msgspec.structs.replace(
-        config.learning, target=whole.target, horizon=f"{whole.horizon // MINUTE}m"
-    )
     scores: dict[str, list[Scores]] = {name: [] for name in (MODEL, RULES, *BASELINES)}
     held_out = []
     for period in reversed(last_periods(log.times, whole.horizon, periods)):
-        past, outcomes = ledger.before(period.start), outcomes_in(log, period)
-        if not len(outcomes.users) or whole.target not in past.events["type"]:
+        outcomes = outcomes_in(log, period)
+        if not len(outcomes.users) or whole.target not in ledger.before(period.start).events["type"]:
             continue
-        shop = shop_of(past, fit_plan(past, learning))
-        learned, rules = train(shop, config, progress).model, rules_model(config.rules, shop.plan)
-        contenders = {MODEL: learned or rules, RULES: rules}
-        contenders |= {
-            name: Model(name, Recipe(shop.plan, BASELINE_LIMITS), own) for name, own in BASELINES.items()
-        }
-        snapshot = snapshot_of(shop, period.start)
-        users = outcomes.users[:: len(outcomes.users) // MOST_USERS + 1]
-        policy, scoring = policy_of(config.business, lambda: ledger.items, period.start), config.scoring
-        occasion = Occasion(
-            period.start, policy, scoring.feedback, shop.offers_at(period.start), scoring.venues
-        )
+        past, users = Past(ledger, period.start, whole, config, models, progress), sampled(outcomes.users)
+        contenders = {name: past.contender(Side(CONFIG if name == MODEL else name)) for name in scores}
         with progress.task("Scoring held-out users", len(contenders)) as advance:
-            for name, model in contenders.items():
-                scores[name].append(
-                    score_engine(Engine(snapshot, model, occasion), users, outcomes, config.pages, top)
-                )
+            for name, own in contenders.items():
+                scores[name].append(score_engine(own.engine, users, outcomes, own.page, top))
                 advance(1)
-        held_out.append((period.start, period.end, len(users), learned is not None))
+        held_out.append((period.start, period.end, len(users), contenders[MODEL].origin != TOO_LITTLE))
     if not held_out:
         raise InputError(
             f"A backtest needs known users' {whole.target} events both in the log's last "

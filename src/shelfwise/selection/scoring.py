@@ -15,11 +15,17 @@ from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
 from shelfwise.evaluation.periods import Outcomes
 from shelfwise.pages.layout import PageConfig
 
+MOST_USERS = 20_000  # in a period; more would narrow the intervals by little
+
 
 class Scores(NamedTuple):
     by_user: pl.DataFrame  # user, and a column for each metric
     sources: pl.DataFrame  # source, recall, alone: a row for each user and source
     coverage: float  # the share of the offered items that are on some page
+
+
+def sampled(users: Ints) -> Ints:
+    return users[:: len(users) // MOST_USERS + 1]
 
 
 def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageConfig, top: int) -> Scores:

@@ -25,6 +25,7 @@ from shelfwise.folder import config_file
 from shelfwise.folder.journals import start_journal
 from shelfwise.server.processes import DRAIN_SECONDS, load_worker, run_upkeep
 from shelfwise.store.keys import read_keys
+from shelfwise.store.models import NEWEST
 from shelfwise.store.store import Store
 
 MOST_WORKERS = 256
@@ -33,6 +34,8 @@ MOST_WORKERS = 256
 def serve(workspace: Path, host: str, port: int, workers: int, release: str) -> None:
     require_between(1, 65_535, port, "--port")
     require_between(1, MOST_WORKERS, workers, "--workers")
+    if release == NEWEST:
+        raise InputError("Name the model by its id. `newest` would go live with each retraining, unjudged.")
     config_file.read_sections(workspace)
     address, store = _free_address(host, port), Store.open(workspace / "store")
     try:

@@ -42,7 +42,7 @@ def _block_key(call: Call[PageRequest]) -> Hashable:
     asked, is_alone = call.asked, call.requests.profiles is not None
     if is_alone or asked.explain or (asked.location and call.loaded.offers):
         return call
-    return id(call.view), call.model.id, call.engine_key, _config(call)
+    return id(call.view), call.model.id, call.engine_key, call.learned_context, _config(call)
 
 
 def compose_pages(calls: Sequence[Call[PageRequest]]) -> list[Composed]:

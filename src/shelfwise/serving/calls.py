@@ -61,6 +61,9 @@ class Call(Generic[AskedT]):
         self.in_view = in_view if isinstance(in_view, list) else [str(in_view)]
         self.placement = getattr(asked, "placement", None) or placement
         self.scene = Scene(self.placement, self.loaded.config.known_context(context))
+        # Only values that the heads know, so that this is no free text.
+        given = ((own, str(context.get(own.name)).lower()) for own in view.setup.plan.context)
+        self.learned_context = tuple((own.name, value) for own, value in given if value in own.values)
         self._settings = self.loaded.config.settings(self.scene)
         only = asked.item_filters if isinstance(asked, NearbyRequest) else getattr(asked, "filters", [])
         self._rules = BusinessConfig(only=tuple(only)) if only else NO_RULES
@@ -106,6 +109,7 @@ class Call(Generic[AskedT]):
             radius=getattr(self.asked, "radius", None),
             exploration=self.setting("exploration", self.view.setup.serving.exploration) if explores else 0.0,
             model=self.model,
+            context=self.learned_context,
         )
 
     @cached_property
@@ -133,5 +137,7 @@ class Call(Generic[AskedT]):
         asked: Message = self.asked
         if isinstance(asked, Asking) and asked.context:
             in_view = {IN_VIEW: self.in_view} if self.in_view else {}
-            asked = msgspec.structs.replace(asked, context=dict(self.scene.context) | in_view)
+            asked = msgspec.structs.replace(
+                asked, context=dict(self.scene.context + self.learned_context) | in_view
+            )
         return msgspec.json.encode(asked)

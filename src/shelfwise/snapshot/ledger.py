@@ -20,7 +20,9 @@ NO_ORDER = 0
 
 @dataclass(frozen=True)
 class Ledger:
-    """`events` is in time order. `items` and `users` have a row for every id, at its dense number.
+    """`events` is in time order, without impressions.
+
+    `items` and `users` have a row for every id, at its dense number.
 
     The variants of one product stand together as the first of them: that is an event's `item`, and an item's
     `_product`. The event's own variant is its `variant`.
@@ -32,22 +34,27 @@ class Ledger:
     users: pl.DataFrame
     profiles: pl.DataFrame
     store: Store
+    until: int = 2**63 - 1  # nothing from this moment on is in it
 
     @classmethod
     def read(cls, store: Store, left_out: Sequence[str] = ()) -> Self:
         items = read_items(store, left_out)
         users = _row_for_each(store.user_ids(), store.users())
-        events = store.owned_events().select(
-            dense(pl.col("user_id"), users["user_id"]).alias("user"),
-            dense(pl.col("item_id"), items["item_id"]).alias("variant"),
-            pl.col("type").cast(pl.Categorical),
-            pl.col("value", "quantity", "price").cast(pl.Float32),
-            "venue_id",
-            time="timestamp",
-            order=pl.coalesce("order_id", "session_id"),
-            session=pl.when(pl.col("user_id").is_null()).then("session_id"),
-            # A refund may carry its order's own time, and must still come after it.
-            undoes=pl.col("type").is_in(NEGATIVE_TYPES),
+        events = (
+            store.owned_events()
+            .filter(pl.col("type") != "impression")
+            .select(
+                dense(pl.col("user_id"), users["user_id"]).alias("user"),
+                dense(pl.col("item_id"), items["item_id"]).alias("variant"),
+                pl.col("type").cast(pl.Categorical),
+                pl.col("value", "quantity", "price").cast(pl.Float32),
+                "venue_id",
+                time="timestamp",
+                order=pl.coalesce("order_id", "session_id"),
+                session=pl.when(pl.col("user_id").is_null()).then("session_id"),
+                # A refund may carry its order's own time, and must still come after it.
+                undoes=pl.col("type").is_in(NEGATIVE_TYPES),
+            )
         )
         rows = events.collect()
         orders = rows["order"].drop_nulls().unique().sort()
@@ -60,7 +67,9 @@ class Ledger:
         return cls(rows, items, users, read_profiles(store, users["user_id"]), store)
 
     def before(self, moment: int) -> Self:
-        return replace(self, events=self.events.head(self.events["time"].search_sorted(moment, "left")))
+        return replace(
+            self, until=moment, events=self.events.head(self.events["time"].search_sorted(moment, "left"))
+        )
 
 
 def dense(ids: pl.Expr, known: pl.Series) -> pl.Expr:

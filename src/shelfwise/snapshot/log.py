@@ -74,10 +74,9 @@ class Meaning:
 
 def log_of(events: pl.DataFrame, plan: Plan) -> Log:
     """Of a ledger's events."""
-    acts = events.lazy().filter(pl.col("type") != "impression")
     types = sorted(events["type"].unique().cast(pl.String))
     codes = pl.col("type").cast(pl.Enum(types)).to_physical().cast(pl.Int32)
-    columns = acts.with_columns(type=codes).select(Stated._fields).collect()
+    columns = events.with_columns(type=codes).select(Stated._fields)
     stated = Stated(*(column.to_numpy(writable=True) for column in columns))
     return Log(stated.time, stated.user, events_of(stated, types, plan))
 

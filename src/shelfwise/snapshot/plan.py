@@ -38,6 +38,17 @@ class LearningConfig(Settings, frozen=True):
     top_rating: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
 
+class Context(msgspec.Struct, frozen=True):
+    """Something known about a request, which heads learn from."""
+
+    name: str
+    values: tuple[str, ...]
+    usual: int  # the place of the commonest, which stands for any other
+
+    def code_of(self, value: str | None) -> int:
+        return self.values.index(value) if value in self.values else self.usual
+
+
 class Plan(msgspec.Struct, frozen=True):
     target: str  # the action to predict; stronger ones count as it
     top_rating: float | None  # None where there were no ratings
@@ -46,13 +57,15 @@ class Plan(msgspec.Struct, frozen=True):
     facets: tuple[str, ...]  # item columns with affinity features of their own
     user_attributes: tuple[str, ...]
     offers: bool = False  # whether there are features of what is on offer nearby
+    heads: tuple[tuple[str, int], ...] = ()  # the actions predicted for an impression, each with its window
+    context: tuple[Context, ...] = ()
 
 
 def fit_plan(ledger: Ledger, config: LearningConfig) -> Plan:
     kind = pl.col("type")
     counts = dict(ledger.events.group_by("type").len().iter_rows())
     actions = [name for name in POSITIVE_TYPES if name in counts]
-    actions += sorted(set(counts) - {*POSITIVE_TYPES, *NEGATIVE_TYPES, "pick", "impression"})
+    actions += sorted(set(counts) - {*POSITIVE_TYPES, *NEGATIVE_TYPES, "pick"})
     target = config.target or _strongest_with_enough(actions, counts)
     if actions and target not in actions:
         raise InputError(f"learning.target is {target!r}, but the log's actions are {', '.join(actions)}.")

@@ -16,7 +16,7 @@ class Sessions(NamedTuple):
 
 
 def sessions_of(ledger: Ledger) -> Sessions:
-    guests = ledger.events.lazy().filter(pl.col("user") == NONE, pl.col("type") != "impression")
+    guests = ledger.events.lazy().filter(pl.col("user") == NONE)
     own = guests.select("session").with_row_index("place").drop_nulls().collect()
     merges = ledger.store.merges().with_columns(user=dense(pl.col("user_id"), ledger.users["user_id"]))
     return Sessions(

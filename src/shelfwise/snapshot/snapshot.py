@@ -12,6 +12,8 @@ from shelfwise.core.kernels import grouped
 from shelfwise.snapshot.catalog import Catalog, catalog_of
 from shelfwise.snapshot.charts import Charts, charts_of, sold_this_week
 from shelfwise.snapshot.clock import Clock, ages_of
+from shelfwise.snapshot.exposure import Exposure, exposure_of
+from shelfwise.snapshot.impressions import Impressions, LabelsConfig, impressions_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import Event, Log, log_of
 from shelfwise.snapshot.neighbours import OLDEST, Neighbour, groups_in, neighbours_in
@@ -34,6 +36,7 @@ class Shop(NamedTuple):
     sessions: Sessions
     profiles: Profiles
     sightings: pl.DataFrame
+    impressions: pl.DataFrame | None  # where the plan has heads
     offers_at: Callable[[int], Offers | None]
 
 
@@ -52,6 +55,7 @@ class Snapshot(NamedTuple):
     together: Ragged[Table[Neighbour]]  # by basket
     kindred: Ragged[Table[Neighbour]]  # by user
     leanings: Leanings
+    exposure: Exposure
 
     def with_catalog(self, catalog: Catalog, profiles: Profiles, plan: Plan) -> "Snapshot":
         """The same past under a changed catalog, whose new items come last and have no events."""
@@ -67,11 +71,14 @@ class Snapshot(NamedTuple):
             together=padded_lists(self.together, items),
             kindred=padded_lists(self.kindred, items),
             leanings=self.leanings._replace(columns=padded(self.leanings.columns, items, NONE)),
+            exposure=self.exposure.with_catalog(catalog),
         )
 
 
-def shop_of(ledger: Ledger, plan: Plan) -> Shop:
+def shop_of(ledger: Ledger, plan: Plan, impressions: Impressions | None = None) -> Shop:
+    """`impressions` spares reading them again."""
     catalog = catalog_of(ledger.items, plan)
+    impressions = (impressions or impressions_of(ledger, LabelsConfig.of(plan))) if plan.heads else None
     return Shop(
         plan=plan,
         log=log_of(ledger.events, plan),
@@ -80,6 +87,7 @@ def shop_of(ledger: Ledger, plan: Plan) -> Shop:
         sessions=sessions_of(ledger),
         profiles=profiles_of(ledger.profiles, ledger.users.height, ledger.items, catalog),
         sightings=sightings_of(ledger),
+        impressions=impressions.table if impressions else None,
         offers_at=partial(offers_at, ledger.store, ledger.items),
     )
 
@@ -110,6 +118,7 @@ def snapshot_of(shop: Shop, before: int | None = None) -> Snapshot:
             groups_in(Ragged(histories.starts[:-1], histories.values), items, by_visit=False)
         ),
         leanings=leanings_of(log.part(int((ages > OLDEST).sum()), len(ages)), shop.audience, charts.popular),
+        exposure=exposure_of(shop.impressions, plan, shop.catalog, users, before),
     )
 
 

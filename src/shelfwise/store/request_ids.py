@@ -15,3 +15,7 @@ def request_id(moment: int, seed: int, placement: str) -> str:
 
 def placements_of(request_ids: pl.Expr) -> pl.Expr:
     return request_ids.str.extract(FORM)
+
+
+def moments_of(request_ids: pl.Expr) -> pl.Expr:
+    return pl.when(request_ids.str.contains(FORM)).then(request_ids.str.head(14)).str.to_integer(base=16)

@@ -77,4 +77,4 @@ def examples_at(shop: Shop, recipe: Recipe, venues: VenueConfig, cut: Cut) -> It
         labels = labels[keep]
         found = np.bincount(slate.requests, labels > 0).astype(np.int32).take(slate.requests)
         taken = outcomes.counts_of(requests.users).astype(np.int32).take(slate.requests)
-        yield Examples(np.hstack(features_of(slate)), labels, chances[keep], taken, found)
+        yield Examples(np.hstack(features_of(slate, for_heads=False)), labels, chances[keep], taken, found)

@@ -1,4 +1,4 @@
-"""Fitting the forest with LightGBM: first the order of a user's items, then the level of their chances.
+"""Fitting the horizon's trees: first the order of a user's items, then the level of their chances.
 
 How much someone buys in a week is mostly luck, and says nothing about what they buy. The first trees are
 told it, and spend themselves on the order. A few more, which see only the user, put the level back.
@@ -15,7 +15,6 @@ from shelfwise.core.arrays import Floats
 from shelfwise.core.progress import Advance
 from shelfwise.core.threads import thread_count
 from shelfwise.pages.layout import slot_weights
-from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.model import Recipe
 from shelfwise.training.examples import Examples, stacked
 from shelfwise.training.trees import Tree, forest_of, trees_of
@@ -40,12 +39,12 @@ LIST_LENGTH = 12
 VOLUME_POWER = 0.7  # a week with twice the purchases brings more new items, not twice the staples
 
 
-def fit_forest(parts: list[Examples], recipe: Recipe, advance: Advance) -> Forest:
+def fit_target(parts: list[Examples], recipe: Recipe, advance: Advance) -> list[Tree]:
     every = sum(len(part.labels) for part in parts) // LEVEL_ROWS + 1
     sample = stacked(parts, lambda part: np.arange(0, len(part.labels), every))
     # A user who took none of their candidates shows no order among them.
     order = _fit_order(stacked(parts, lambda part: np.flatnonzero(part.found)), recipe, advance)
-    return forest_of(_calibrated(order, sample, recipe), len(recipe.features))
+    return _calibrated(order, sample, recipe)
 
 
 def _fit_order(examples: Examples, recipe: Recipe, advance: Advance) -> list[Tree]:
@@ -55,7 +54,7 @@ def _fit_order(examples: Examples, recipe: Recipe, advance: Advance) -> list[Tre
     # Users count alike in nDCG, however much they take.
     weights = 1 / slot_weights(1, LIST_LENGTH).cumsum()[np.minimum(examples.taken, LIST_LENGTH) - 1]
     weights /= weights.mean()
-    offsets += _logistic_fit(np.ones((rows, 1)), examples.labels, offsets, weights)[0]
+    offsets += logistic_fit(np.ones((rows, 1)), examples.labels, offsets, weights)[0]
     trees = recipe.training.trees
     settings = ORDER | {
         "learning_rate": min(TOTAL_STEP / trees, 0.3),
@@ -64,15 +63,15 @@ def _fit_order(examples: Examples, recipe: Recipe, advance: Advance) -> list[Tre
         "seed": recipe.training.seed,
     }
     data = lightgbm.Dataset(examples.features, examples.labels, weight=weights, init_score=offsets)
-    return _boost(settings, data, trees, range(len(recipe.features)), advance)
+    return _boost(settings, data, trees, range(examples.features.shape[1]), advance)
 
 
 def _calibrated(order: list[Tree], examples: Examples, recipe: Recipe) -> list[Tree]:
     """The same order, as the chance that a user who takes anything in the horizon takes this."""
     features, labels, chances, *_ = examples
-    scores = forest_of(order, len(recipe.features)).log_odds([features])
+    [scores] = forest_of([order], features.shape[1]).log_odds([features])
     offsets = -np.log(chances)
-    level, slope = _logistic_fit(
+    level, slope = logistic_fit(
         np.column_stack([np.ones(len(scores)), scores]), labels, offsets, np.ones(len(scores))
     )
     slope = max(slope, 0.1)
@@ -94,7 +93,7 @@ def _boost(
     return trees_of(booster.dump_model(), features)
 
 
-def _logistic_fit(
+def logistic_fit(
     inputs: NDArray[Any], labels: Floats, offsets: NDArray[Any], weights: NDArray[Any]
 ) -> list[float]:
     """Newton's method. It avoids BLAS, whose sums vary with the number of threads."""

@@ -3,14 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from shelfwise.core.events import NEGATIVE_TYPES, WATCH_TIME
 from shelfwise.core.progress import Progress
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.config import Config
 from shelfwise.features.groups import feature_names
 from shelfwise.ranking.model import Model, Recipe, learned_model
+from shelfwise.ranking.value import weights_for
+from shelfwise.snapshot.impressions import LABEL
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.examples import Cut, Examples, cuts_of, examples_at
+from shelfwise.training.head_examples import HeadCut, HeadExamples, head_cuts, head_examples
+from shelfwise.training.trees import Tree, forest_of
 
 FEWEST_POSITIVES = 300
 
@@ -22,9 +28,20 @@ class Trained(NamedTuple):
     positives: int
 
 
+def recipe_for(shop: Shop, config: Config) -> Recipe:
+    plan = shop.plan
+    return Recipe(
+        plan,
+        config.limits,
+        config.training,
+        feature_names(plan),
+        weights_for(plan, config.value),
+        config.labels.frozen,
+    )
+
+
 def train(shop: Shop, config: Config, progress: Progress) -> Trained:
-    recipe = Recipe(shop.plan, config.limits, config.training, feature_names(shop.plan))
-    cuts = cuts_of(shop, config.training.events)
+    recipe, cuts = recipe_for(shop, config), cuts_of(shop, config.training.events)
     with progress.task("Replaying the past", len(cuts)) as advance:
 
         def replay(cut: Cut) -> list[Examples]:
@@ -34,13 +51,49 @@ def train(shop: Shop, config: Config, progress: Progress) -> Trained:
 
         parts = [part for examples in in_parallel(replay, cuts) for part in examples]
     rows = sum(len(part.labels) for part in parts)
-    positives = sum(np.count_nonzero(part.labels) for part in parts)
-    if min(positives, rows - positives) < FEWEST_POSITIVES:
-        return Trained(None, len(cuts), rows, int(positives))
-
-    from shelfwise.training.fitting import fit_forest  # LightGBM is slow to import, and only this needs it.
-
-    with progress.task("Fitting trees", config.training.trees) as advance:
-        return Trained(
-            learned_model(recipe, fit_forest(parts, recipe, advance)), len(cuts), rows, int(positives)
+    positives = int(sum(np.count_nonzero(part.labels) for part in parts))
+    target = None
+    if min(positives, rows - positives) >= FEWEST_POSITIVES:
+        from shelfwise.training.fitting import (
+            fit_target,  # LightGBM is slow to import, and only fits need it.
         )
+
+        with progress.task("Fitting trees", config.training.trees) as advance:
+            target = fit_target(parts, recipe, advance)
+    del parts
+    heads = _fit_heads(shop, recipe, config, progress) if shop.plan.heads else {}
+    # With too few outcomes over the horizon, the most telling head of a good action stands in for it.
+    good = [trees for action, trees in heads.items() if action not in (*NEGATIVE_TYPES, WATCH_TIME)]
+    if not (target := target or max(good, key=len, default=None)):
+        return Trained(None, len(cuts), rows, positives)
+    model = learned_model(recipe, forest_of([target, *heads.values()], len(recipe.features)))
+    return Trained(model, len(cuts), rows, positives)
+
+
+def seen_examples(shop: Shop, recipe: Recipe, config: Config, progress: Progress) -> list[HeadExamples]:
+    """One for each cut, oldest first."""
+    cuts = head_cuts(shop, config.training.impressions)
+    with progress.task("Replaying impressions", len(cuts)) as advance:
+
+        def replay(cut: HeadCut) -> HeadExamples:
+            examples = head_examples(shop, recipe, config.scoring.venues, cut, recipe.frozen)
+            advance(1)
+            return examples
+
+        return list(in_parallel(replay, cuts))
+
+
+def _fit_heads(shop: Shop, recipe: Recipe, config: Config, progress: Progress) -> dict[str, list[Tree]]:
+    from shelfwise.training.head_fitting import fit_head
+
+    parts, heads = seen_examples(shop, recipe, config, progress), {}
+    seen, features = (
+        pl.concat(part.impressions for part in parts),
+        np.vstack([part.features for part in parts]),
+    )
+    del parts
+    with progress.task("Fitting heads", len(shop.plan.heads)) as advance:
+        for action, _ in shop.plan.heads:
+            heads[action] = fit_head(action, features, seen[LABEL + action].to_numpy(), recipe)
+            advance(1)
+    return heads

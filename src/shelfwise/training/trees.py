@@ -1,5 +1,6 @@
 """LightGBM's trees, rewritten as the arrays that the engine scores."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,6 +9,8 @@ import numpy as np
 
 from shelfwise.core.arrays import Ragged, blank_table, starts_of
 from shelfwise.ranking.forest import Forest, Split
+
+MOST_THRESHOLDS = 255
 
 
 class Tree(NamedTuple):
@@ -23,16 +26,17 @@ def trees_of(dump: dict[str, Any], features: Sequence[int]) -> list[Tree]:
     return [_walk(tree["tree_structure"], features) for tree in dump["tree_info"]]
 
 
-def forest_of(trees: list[Tree], features: int) -> Forest:
+def forest_of(outputs: list[list[Tree]], features: int) -> Forest:
+    trees = [tree for own in outputs for tree in own]
     splits = [split for tree_splits, _ in trees for split in tree_splits]
     by_feature = defaultdict(set)
     for _, feature, threshold in splits:
         by_feature[feature].add(threshold)
-    thresholds = [sorted(by_feature[feature]) for feature in range(features)]
+    thresholds = [_few(sorted(by_feature[feature])) for feature in range(features)]
     table = blank_table(Split, len(splits))
     table["leaf"] = [leaf for leaf, _, _ in splits]
     table["feature"] = [feature for _, feature, _ in splits]
-    table["bin"] = [thresholds[feature].index(threshold) for _, feature, threshold in splits]
+    table["bin"] = [bisect_left(thresholds[feature], threshold) for _, feature, threshold in splits]
     leaves = np.zeros((len(trees), max(len(values) for _, values in trees)), np.float32)
     for row, (_, values) in zip(leaves, trees, strict=True):
         row[list(values)] = list(values.values())
@@ -42,7 +46,14 @@ def forest_of(trees: list[Tree], features: int) -> Forest:
         ),
         Ragged(starts_of(np.array([len(own) for own, _ in trees])), table),
         leaves,
+        starts_of(np.array([len(own) for own in outputs])),
     )
+
+
+def _few(thresholds: list[float]) -> list[float]:
+    """A bin is a byte. Where many heads have more thresholds between them, some move up to the next."""
+    every = -(-len(thresholds) // MOST_THRESHOLDS) or 1
+    return thresholds[::-every][::-1]
 
 
 def _walk(root: dict[str, Any], features: Sequence[int]) -> Tree:

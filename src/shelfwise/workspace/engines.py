@@ -16,7 +16,7 @@ from shelfwise.engine.loaded import Loaded
 from shelfwise.folder.folder import Folder, read_settings
 from shelfwise.folder.journals import open_store
 from shelfwise.snapshot.places import offers_at
-from shelfwise.store.models import RULES, newest_model_id
+from shelfwise.store.models import NEWEST, newest_model_id
 from shelfwise.workspace.asking import Asking, PageAsking
 
 
@@ -57,8 +57,8 @@ class Engines:
         for name in asking:
             require_one_of(PageAsking.__annotations__, name, "option")
         folder = open_folder(self._path)
-        model_id = asking.get("model") or newest_model_id(folder.models) or RULES
-        key = (folder.store.revision.stamp, folder.config, model_id)
+        model_id = asking.get("model") or NEWEST
+        key = (folder.store.revision.stamp, folder.config, model_id, newest_model_id(folder.models))
         if self._last is None or self._last[0] != key:
             self._last = key, _load(folder, model_id)
         loaded = self._last[1]

@@ -10,18 +10,21 @@ from shelfwise.core.durations import describe_duration, now
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.ids import index_of, known_items
 from shelfwise.core.progress import Progress
-from shelfwise.core.settings import require_between
+from shelfwise.core.settings import require_between, require_one_of
 from shelfwise.engine.onboarding import Answer, chosen_answers, readable_profile, updated_profile
 from shelfwise.ingest.folding import with_profiles
-from shelfwise.ranking.storage import save_model, save_rules
+from shelfwise.ranking.storage import save_model, save_version
+from shelfwise.ranking.value import DEFAULT_WEIGHTS
 from shelfwise.selection.backtest import Backtest, backtest
 from shelfwise.snapshot.ledger import Ledger
-from shelfwise.snapshot.plan import counted_as, fit_plan
-from shelfwise.snapshot.snapshot import shop_of, snapshot_of
+from shelfwise.snapshot.plan import counted_as
+from shelfwise.snapshot.snapshot import snapshot_of
 from shelfwise.training import trainer
+from shelfwise.training.preparation import prepare
 from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
 from shelfwise.workspace.engines import open_folder
 from shelfwise.workspace.ids import id_series, one_id
+from shelfwise.workspace.labels import delivery_of
 from shelfwise.workspace.reports import Training
 
 MOST_PERIODS = 52
@@ -35,18 +38,22 @@ class Learning:
         folder = open_folder(self._path)
         with self._progress.task("Reading the log"):
             ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
-            shop = shop_of(ledger, plan := fit_plan(ledger, folder.config.learning))
-            actions = sorted(
-                set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, "impression", plan.target}
+            shop, impressions, audit = prepare(ledger, folder.config, delivery_of(folder.store))
+            plan, actions = (
+                shop.plan,
+                sorted(set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, shop.plan.target}),
             )
             del ledger
+        for name in folder.config.value:
+            require_one_of([*DEFAULT_WEIGHTS, *actions], name, "head in [value] called")
         trained = trainer.train(shop, folder.config, self._progress)
         with self._progress.task("Saving"):
             folder.snapshots.save(snapshot_of(shop), plan)
             if trained.model:
-                save_model(trained.model, folder.models)
+                until = max(span[1] for own in folder.store.segments("events") if (span := own.span))
+                save_model(trained.model, until, folder.models)
             else:
-                save_rules(folder.config.rules, folder.models)
+                save_version(folder.config.rules, folder.models)
         return Training(
             model=(trained.model or folder.config.rules).id,
             learned=trained.model is not None,
@@ -59,6 +66,8 @@ class Learning:
             cuts=trained.cuts,
             examples=trained.examples,
             positives=trained.positives,
+            heads=trained.model.recipe.weights if trained.model and plan.heads else {},
+            findings=tuple(audit.findings()) if impressions else (),
         )
 
     def evaluate(self, periods: int, top: int) -> Backtest:
@@ -66,7 +75,7 @@ class Learning:
         require_between(1, LONGEST_LIST, top, "top")
         folder = open_folder(self._path)
         ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
-        return backtest(ledger, folder.config, periods, top, self._progress)
+        return backtest(ledger, folder.config, folder.models, periods, top, self._progress)
 
     def profile(
         self,

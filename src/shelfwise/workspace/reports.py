@@ -35,6 +35,8 @@ class Training(msgspec.Struct, frozen=True):
     cuts: int
     examples: int
     positives: int
+    heads: dict[str, float]  # with their weights, where impressions were learned from
+    findings: tuple[str, ...]  # of the audit
 
     def lines(self) -> list[str]:
         weaker = f" Weaker actions are features: {', '.join(self.weaker)}." if self.weaker else ""
@@ -57,4 +59,8 @@ class Training(msgspec.Struct, frozen=True):
                 f"Too little data to learn from: {self.positives:,} positive examples of {self.examples:,}. "
                 "Pages will come from counts and the catalog, by rules. Train again when the log has grown."
             )
-        return [*lines, f"Model {self.model}"]
+        if self.heads:
+            lines.append(
+                f"Value: {' + '.join(f'{weight:g} x {name}' for name, weight in self.heads.items())}."
+            )
+        return [*lines, *self.findings, f"Model {self.model}"]

@@ -1,0 +1,31 @@
+"""The value formula: V is the sum of each head's prediction times its weight."""
+
+from collections.abc import Mapping
+
+from shelfwise.core.events import WATCH_TIME
+from shelfwise.ranking.scorer import TARGET
+from shelfwise.snapshot.plan import Plan
+
+DEFAULT_WEIGHTS = {
+    TARGET: 1.0,
+    "purchase": 1.0,
+    "two_thumbs_up": 1.0,
+    "thumbs_up": 0.5,
+    "cart": 0.5,
+    "save": 0.5,
+    "watch": 0.2,
+    "detail_view": 0.2,
+    "click": 0.2,
+    "view": 0.1,
+    WATCH_TIME: 0.002,  # for each second
+    "dismiss": -0.5,
+    "thumbs_down": -1.0,
+}
+
+
+def weights_for(plan: Plan, configured: Mapping[str, float]) -> dict[str, float]:
+    """An action of your own may be good or bad, so it weighs nothing until the config says."""
+    return {
+        name: float(configured.get(name, DEFAULT_WEIGHTS.get(name, 0)))
+        for name in (TARGET, *dict(plan.heads))
+    }

@@ -1,0 +1,147 @@
+"""The sides of a comparison: each a model and a composer that have seen nothing of the period judged."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from shelfwise.candidates.business import BusinessConfig
+from shelfwise.core.durations import MINUTE, iso
+from shelfwise.core.errors import InputError
+from shelfwise.core.progress import Progress
+from shelfwise.engine.config import Config, Scene
+from shelfwise.engine.engine import Engine
+from shelfwise.engine.loaded import Loaded
+from shelfwise.pages.layout import PageConfig
+from shelfwise.ranking.baselines import BASELINE_LIMITS, BASELINES
+from shelfwise.ranking.model import Model, Recipe, rules_model
+from shelfwise.ranking.storage import find_model, trained_until
+from shelfwise.snapshot.impressions import LabelsConfig
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.plan import Plan, fit_plan
+from shelfwise.snapshot.snapshot import Shop, Snapshot, shop_of, snapshot_of
+from shelfwise.training.preparation import prepare
+from shelfwise.training.trainer import train
+
+CONFIG = "config"  # stands for the model that `train` would make now
+TOO_LITTLE = "rules, as there was too little data to learn from"
+
+
+class Side(NamedTuple):
+    """Written as MODEL[:COMPOSER][@PLACEMENT]."""
+
+    model: str  # an id, `newest`, `rules`, `config` or a baseline's name
+    compose: str | None = None
+    placement: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Side":
+        if not (parts := re.fullmatch(r"([\w-]+)(?::(\w+))?(?:@(\w+))?", text.strip())):
+            raise InputError(f"{text!r} is not MODEL[:COMPOSER][@PLACEMENT], such as rules or newest:rule.")
+        return cls(*parts.groups())
+
+    def __str__(self) -> str:
+        return (
+            self.model
+            + (f":{self.compose}" if self.compose else "")
+            + (f"@{self.placement}" if self.placement else "")
+        )
+
+
+class Contender(NamedTuple):
+    engine: Engine
+    page: PageConfig
+    origin: str  # where its model came from, in words
+    eligibility: dict[str, object]  # what decides which items and rows it may show
+
+
+class Past:
+    """A ledger up to a moment, and the models that can be had from it. `whole` is the plan of all the log."""
+
+    def __init__(
+        self, ledger: Ledger, moment: int, whole: Plan, config: Config, models: Path, progress: Progress
+    ) -> None:
+        self._ledger, self._moment, self._models, self._progress = (
+            ledger.before(moment),
+            moment,
+            models,
+            progress,
+        )
+        # Only what is predicted comes from the whole log. The rest of the plan is fitted to the past.
+        self._config = replace(
+            config, learning=replace(config.learning, target=whole.target, horizon=_minutes(whole))
+        )
+        self._loaded: dict[str, tuple[Loaded, str]] = {}
+        self._snapshots: dict[Plan, tuple[Shop, Snapshot]] = {}
+
+    def contender(self, side: Side, **page: int | None) -> Contender:
+        """`page` overrides the config's [pages]."""
+        if side.model not in self._loaded:
+            model, origin = self._model(side.model)
+            shop, snapshot = self._snapshot(model.recipe.plan)
+            loaded = Loaded(
+                self._config,
+                model,
+                snapshot,
+                lambda: self._ledger.items,
+                lambda: shop.offers_at(self._moment),
+            )
+            self._loaded[side.model] = loaded, origin
+        (loaded, origin), scene = self._loaded[side.model], Scene(side.placement)
+        config = loaded.page_config(scene, {"compose": side.compose, **page})
+        eligibility = {
+            "repeats": loaded.model.recipe.plan.repeats,
+            "business rules": [
+                own.business for own in self._config.settings(scene) if own.business != BusinessConfig()
+            ],
+            "row kinds": config.row_kinds,
+            "pinned rows": (config.pinned, config.discovery_row),
+            "shortest row": config.min_length,
+            "page size": config.shape(loaded.snapshot.catalog),
+        }
+        return Contender(loaded.engine(self._moment, scene), config, origin, eligibility)
+
+    def _model(self, name: str) -> tuple[Model, str]:
+        config = self._config
+        if name == CONFIG:
+            return self._fitted(config)
+        if name in BASELINES:
+            return Model(
+                name, Recipe(fit_plan(self._ledger, config.learning), BASELINE_LIMITS), BASELINES[name]
+            ), "a baseline"
+        stored = find_model(name, config.rules, config.value, self._models)
+        if not isinstance(stored, Model):
+            return rules_model(stored, fit_plan(self._ledger, config.learning)), stored.id
+        if trained_until(stored.id, self._models) < self._moment:
+            return stored, f"{stored.id} as stored"
+        recipe, plan = stored.recipe, stored.recipe.plan
+        learning = replace(config.learning, target=plan.target, horizon=_minutes(plan), repeats=plan.repeats)
+        own = replace(
+            config,
+            learning=learning,
+            candidates=recipe.limits,
+            training=recipe.training,
+            value=recipe.weights,
+            labels=LabelsConfig.of(plan, recipe.frozen),
+        )
+        model, origin = self._fitted(own, dict(plan.heads))
+        return model, f"the recipe of {stored.id}, which has seen the period, {origin}"
+
+    def _fitted(self, config: Config, only_heads: Collection[str] | None = None) -> tuple[Model, str]:
+        shop = prepare(self._ledger, config, only_heads=only_heads).shop
+        self._snapshots[shop.plan] = shop, snapshot_of(shop, self._moment)
+        if model := train(shop, config, self._progress).model:
+            return model, f"fitted to the events before {iso(self._moment)}"
+        return rules_model(config.rules, shop.plan), TOO_LITTLE
+
+    def _snapshot(self, plan: Plan) -> tuple[Shop, Snapshot]:
+        if plan not in self._snapshots:
+            shop = shop_of(self._ledger, plan)
+            self._snapshots[plan] = shop, snapshot_of(shop, self._moment)
+        return self._snapshots[plan]
+
+
+def _minutes(plan: Plan) -> str:
+    return f"{plan.horizon // MINUTE}m"

@@ -1,0 +1,1 @@
+"""Virtual users: who they are, how they react, and experiments on them."""

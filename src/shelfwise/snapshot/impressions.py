@@ -1,0 +1,155 @@
+"""Labels: each impression, with what its viewer did about that item before the window closed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from shelfwise.core.arrays import NONE
+from shelfwise.core.durations import MINUTE, Duration, parse_duration
+from shelfwise.core.errors import InputError
+from shelfwise.core.events import WATCH_TIME
+from shelfwise.core.settings import Settings
+from shelfwise.snapshot.ledger import Ledger, dense
+from shelfwise.snapshot.plan import Plan
+from shelfwise.store.request_ids import moments_of, placements_of
+from shelfwise.store.schema import STORED_EVENT_SCHEMA
+
+LABEL, CONTEXT = "label_", "context_"  # how the names of those columns begin
+PLACEMENT = "placement"  # the context that every served impression has
+NO_OUTCOMES = ("impression", "pick", "rating", "return")
+STRAY_SHARE = 10_000  # one event in so many may be dated far ahead without closing every window
+
+
+class LabelsConfig(Settings, frozen=True):
+    window: Duration = "1h"
+    windows: dict[str, Duration] = {}  # by action; a purchase's is a day unless it is here
+    context: tuple[str, ...] = ()  # of impressions, to learn from
+    frozen: bool = False  # whether an example ignores what its user did between the cut and the request
+
+    @classmethod
+    def of(cls, plan: Plan, frozen: bool = False) -> "LabelsConfig":
+        """The settings that a plan's heads were labelled under."""
+        windows = {action: f"{window // MINUTE}m" for action, window in plan.heads}
+        return cls(windows=windows, context=tuple(own.name for own in plan.context), frozen=frozen)
+
+    def window_of(self, action: str) -> int:
+        usual = "1d" if action == "purchase" else self.window
+        return parse_duration(self.windows.get("watch" if action == WATCH_TIME else action, usual))
+
+
+class Impressions(NamedTuple):
+    """`table` is in time order. A label is null while its window is open.
+
+    A *screen* is what one request showed, and `asked_at` is when. The rest of the columns are a ledger's.
+    """
+
+    table: pl.DataFrame
+    actions: tuple[str, ...]
+    repeated: int  # impressions that said again what another had, and were left out
+    outcomes: dict[
+        str, tuple[int, int]
+    ]  # by action: the events that name a request, and those with no impression
+
+
+def impressions_of(ledger: Ledger, config: LabelsConfig) -> Impressions | None:
+    """Only what came before the ledger's end is read. None if nothing was reported as seen."""
+    is_impression = pl.col("type") == "impression"
+    known = pl.col("timestamp") < ledger.until
+    if not ledger.store.events().select((is_impression & known).any()).collect().item():
+        return None
+    events = _with_dense_ids(
+        ledger.store.owned_events(context=bool({*config.context} - {PLACEMENT})).filter(known),
+        ledger,
+        config.context,
+    )
+    end = events["time"][-1 - events.height // STRAY_SHARE]
+    reported, acts = events.filter(is_impression), events.filter(~pl.col("type").is_in(NO_OUTCOMES))
+    table = _screens(reported)
+    acts = acts.with_columns(_shown_as(acts, table))
+    labels, outcomes = {}, {}
+    for (kind,), own in sorted(acts.partition_by("type", as_dict=True).items()):
+        window = config.window_of(kind)
+        own = own.with_columns(delay=(own["time"] - table["time"].gather(own["impression"])).abs())
+        outcomes[kind] = (
+            own["request_id"].count(),
+            own["request_id"].filter(own["impression"].is_null()).count(),
+        )
+        timely = own.filter(pl.col("delay") <= window)
+        for action, amount in _measures(kind, timely).items():
+            amounts = timely.group_by("impression").agg(amount=amount.cast(pl.Float32))
+            label = pl.zeros(table.height, pl.Float32, eager=True).scatter(
+                amounts["impression"], amounts["amount"]
+            )
+            labels[action] = label.set(table["time"] + window > end, None).alias(LABEL + action)
+    table = table.drop("type", "value", "seconds", "person").hstack(list(labels.values()))
+    return Impressions(table, tuple(labels), reported.height - table.height, outcomes)
+
+
+def _with_dense_ids(events: pl.LazyFrame, ledger: Ledger, context: Sequence[str]) -> pl.DataFrame:
+    user, items = dense(pl.col("user_id"), ledger.users["user_id"]), ledger.items
+    guest = NONE - pl.when(pl.col("user_id").is_null()).then("session_id").rank("dense").cast(
+        pl.Int32
+    ).fill_null(0)
+    columns = events.collect_schema().names()
+    rows = events.select(
+        "type",
+        "request_id",
+        "row",
+        "position",
+        "probability",
+        "value",
+        "seconds",
+        placements_of(pl.col("request_id")).alias(CONTEXT + PLACEMENT),
+        *(_context(name, columns).alias(CONTEXT + name) for name in context if name != PLACEMENT),
+        time="timestamp",
+        user=user,
+        person=pl.when(pl.col("user_id").is_null()).then(guest).otherwise(user),
+        variant=dense(pl.col("item_id"), items["item_id"]),
+    ).collect()
+    rows = rows.with_columns(item=items["_product"].gather(rows["variant"]))
+    return rows.filter(~items["_left_out"].gather(rows["variant"])).sort("time", maintain_order=True)
+
+
+def _context(name: str, columns: list[str]) -> pl.Expr:
+    """An imported column, or a key of a live event's context."""
+    sources = [pl.col(name)] if name in columns and name not in STORED_EVENT_SCHEMA else []
+    if "context" in columns and name.isidentifier():
+        sources.append(pl.col("context").str.json_path_match(f"$.{name}"))
+    if not sources:
+        raise InputError(f"labels.context names {name!r}, but no event has that as context.")
+    return pl.coalesce(sources).str.to_lowercase()
+
+
+def _screens(reported: pl.DataFrame) -> pl.DataFrame:
+    """Without request ids, what someone saw at one moment is a screen."""
+    request, time = pl.col("request_id"), pl.col("time")
+    # Guests with no session can't be told apart, so each of their impressions stands alone.
+    alone = pl.when(request.is_null() & (pl.col("person") == NONE)).then(pl.int_range(pl.len()))
+    screen = pl.struct(request, "person", moment=pl.when(request.is_null()).then(time), alone=alone)
+    table = reported.with_columns(screen=screen.rank("dense")).unique(
+        ["screen", "item"], keep="first", maintain_order=True
+    )
+    first_seen = time.min().over("screen")
+    return table.with_columns(asked_at=pl.min_horizontal(moments_of(request), first_seen))
+
+
+def _shown_as(acts: pl.DataFrame, table: pl.DataFrame) -> pl.Series:
+    """The impression of each act: that of its request, or else the person's latest of the item."""
+    shown = table.select("request_id", "person", "item", "time").with_row_index("impression")
+    keys = ["request_id", "person", "item"]
+    named = acts.select(keys).join(shown.drop("time"), on=keys, how="left", maintain_order="left")
+    latest = acts.select("person", "item", "time").join_asof(
+        shown, on="time", by=["person", "item"], check_sortedness=False
+    )
+    # An act on one request says nothing about what another showed.
+    is_elsewhere = acts["request_id"].is_not_null() & latest["request_id"].is_not_null()
+    return named["impression"].fill_null(latest["impression"].set(is_elsewhere, None))
+
+
+def _measures(kind: str, acts: pl.DataFrame) -> dict[str, pl.Expr]:
+    """What an impression's acts of one type come to."""
+    if kind != "watch":
+        return {kind: pl.lit(1)}
+    seconds = {WATCH_TIME: pl.col("seconds").max().fill_null(0)} if acts["seconds"].count() else {}
+    return {kind: pl.col("value").fill_null(1).max(), **seconds}

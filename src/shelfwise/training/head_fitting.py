@@ -1,0 +1,72 @@
+"""Fitting one head: trees that stop when later impressions gain no more, calibrated on those impressions."""
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfwise.core.arrays import Flags, Floats
+from shelfwise.core.events import WATCH_TIME
+from shelfwise.core.threads import thread_count
+from shelfwise.ranking.model import Recipe
+from shelfwise.training.fitting import COMMON, logistic_fit
+from shelfwise.training.trees import Tree, trees_of
+
+HEAD = {
+    "num_leaves": 15,
+    "learning_rate": 0.08,
+    "feature_fraction": 0.4,
+    "lambda_l2": 50,
+    "min_data_in_leaf": 100,
+}
+MOST_TREES = 150
+PATIENCE = 15
+HELD_BACK = 0.15  # the latest share of the examples
+LONGEST_WATCH = 0.99  # a quantile; a tab that was left open says little
+SLOPES = (0.5, 1.5)
+
+
+def fit_head(action: str, features: Floats, labels: Floats, recipe: Recipe) -> list[Tree]:
+    """The examples are in time order, and a label is NaN where its window is open."""
+    known: Flags = ~np.isnan(labels)
+    features, labels = (features, labels) if known.all() else (features[known], labels[known])
+    is_time, split = action == WATCH_TIME, int((1 - HELD_BACK) * len(labels))
+    if is_time:
+        labels = np.minimum(labels, np.quantile(labels[labels > 0], LONGEST_WATCH))
+    slot = [place for place, name in enumerate(recipe.features) if name.startswith("slot.")]
+    settings = (
+        COMMON
+        | HEAD
+        | {
+            "objective": "poisson" if is_time else "cross_entropy",
+            "poisson_max_delta_step": 0.1,
+            # A tree sees either the slot or the rest. So the slot's effect adds to the score, and holding it
+            # still moves no item past another.
+            "interaction_constraints": [
+                slot,
+                [place for place in range(len(recipe.features)) if place not in slot],
+            ],
+            "seed": recipe.training.seed,
+            "num_threads": thread_count(),
+        }
+    )
+    earlier = lightgbm.Dataset(features[:split], labels[:split])
+    later = lightgbm.Dataset(features[split:], labels[split:], reference=earlier)
+    stop = lightgbm.early_stopping(PATIENCE, verbose=False)
+    booster = lightgbm.train(settings, earlier, MOST_TREES, valid_sets=[later], callbacks=[stop])
+    scores = np.asarray(booster.predict(features[split:], raw_score=True, num_threads=thread_count()))
+    level, slope = _calibration(scores, labels[split:], is_time)
+    return [
+        Tree([], {0: level}),
+        *(tree.scaled(slope) for tree in trees_of(booster.dump_model(), range(features.shape[1]))),
+    ]
+
+
+def _calibration(scores: NDArray[np.float64], labels: Floats, is_time: bool) -> tuple[float, float]:
+    if is_time:
+        return float(np.log((labels.sum(dtype=np.float64) + 1) / (np.exp(scores).sum() + 1))), 1.0
+    ones, centre = np.ones(len(scores)), scores.mean()
+    # As changes to the trees' own scores, which a few outcomes then move only a little.
+    _, change = logistic_fit(np.column_stack([ones, scores - centre]), labels, scores, ones)
+    slope = float(np.clip(1 + change, *SLOPES))
+    [shift] = logistic_fit(ones[:, None], labels, centre + slope * (scores - centre), ones)
+    return float(shift + centre * (1 - slope)), slope

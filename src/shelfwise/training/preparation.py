@@ -1,0 +1,56 @@
+"""From a ledger to a shop to learn from: the plan, and the heads whose labels pass the audit."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import polars as pl
+from msgspec.structs import replace
+
+from shelfwise.engine.config import Config
+from shelfwise.evaluation.audit import NOT_SERVED, Audit, Delivery, audit_labels
+from shelfwise.snapshot.impressions import CONTEXT, LABEL, PLACEMENT, Impressions, impressions_of
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.plan import Context, fit_plan
+from shelfwise.snapshot.snapshot import Shop, shop_of
+from shelfwise.training.leaks import refuse_outcome_names, refuse_telling_columns
+
+
+class Prepared(NamedTuple):
+    shop: Shop
+    impressions: Impressions | None
+    audit: Audit
+
+
+def prepare(
+    ledger: Ledger, config: Config, delivery: Delivery = NOT_SERVED, only_heads: Collection[str] | None = None
+) -> Prepared:
+    plan, named = (
+        fit_plan(ledger, config.learning),
+        [name for name in config.labels.context if name != PLACEMENT],
+    )
+    refuse_outcome_names(named, ledger.store.manifest.files)
+    impressions = impressions_of(ledger, config.labels)
+    audit = audit_labels(impressions, ledger.items, delivery, config.audit)
+    if impressions and (
+        actions := [own for own in audit.trainable if only_heads is None or own in only_heads]
+    ):
+        refuse_telling_columns(named, impressions)
+        commonest = max(
+            (head for head in audit.heads if head.action in actions),
+            key=lambda head: min(head.positives, head.negatives),
+        )
+        context = (_context(impressions.table, name, commonest.action) for name in (PLACEMENT, *named))
+        heads = tuple((action, config.labels.window_of(action)) for action in actions)
+        plan = replace(plan, heads=heads, context=tuple(own for own in context if len(own.values) > 1))
+    return Prepared(shop_of(ledger, plan, impressions), impressions, audit)
+
+
+def _context(impressions: pl.DataFrame, name: str, action: str) -> Context:
+    """Its values in the order of their rates, so that one split of a tree can part the good from the bad."""
+    values = (
+        impressions.group_by(value=pl.col(CONTEXT + name))
+        .agg(pl.len(), rate=pl.col(LABEL + action).cast(pl.Float64).mean().round(6))
+        .drop_nulls("value")
+        .sort("rate", "value")
+    )
+    return Context(name, tuple(values["value"]), values["len"].arg_max() or 0)
