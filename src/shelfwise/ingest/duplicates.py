@@ -9,10 +9,11 @@ from shelfwise.store.segments import time_range
 from shelfwise.store.store import Store
 
 # Two overlapping exports may differ in `price`, which is inferred, and in `row`, if that counts their lines.
+# They may also differ in whether they have `probability` and `seconds`.
 _CONTENT = [
     name
     for name in STORED_EVENT_SCHEMA
-    if name not in ("event_id", "occurrence", "price", "row", RECEIVED_AT)
+    if name not in ("event_id", "occurrence", "price", "row", "probability", "seconds", RECEIVED_AT)
 ]
 # With the item in the key, an order number under the name of an event id loses none of its lines.
 _ID_KEY = ["event_id", "item_id"]

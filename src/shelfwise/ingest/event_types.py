@@ -47,7 +47,8 @@ def type_vocabulary(options: ImportOptions) -> dict[str, str]:
     return vocabulary
 
 
-def read_types(fields: Fields) -> pl.Series:
+def stated_types(fields: Fields) -> pl.Series | None:
+    """None if the log has no column of event types."""
     vocabulary = type_vocabulary(fields.options)
     default = vocabulary.get("")
     if "type" in fields:
@@ -70,6 +71,11 @@ def read_types(fields: Fields) -> pl.Series:
         fields.sheet.notes.append(
             f"{fields.roles.pop('type')!r} holds no event types, so it is kept as context."
         )
+    return None
+
+
+def assumed_types(fields: Fields) -> pl.Series:
+    default = type_vocabulary(fields.options).get("")
     if default is None:
         default = "rating" if "rating" in fields else "purchase"
         fields.sheet.notes.append(f"Every row is taken as a {default}; --type says otherwise.")

@@ -6,11 +6,13 @@ import polars as pl
 
 from shelfwise.core.durations import DAY
 from shelfwise.ingest.columns import MONEY_ROLES, WORKBOOK_DAY_ZERO
-from shelfwise.ingest.event_types import is_undone, read_types
+from shelfwise.ingest.event_types import assumed_types, is_undone, stated_types
 from shelfwise.ingest.fields import Fields
-from shelfwise.ingest.grades import read_values
+from shelfwise.ingest.grades import read_grades
+from shelfwise.ingest.outcome_columns import OUTCOME, find_outcomes
+from shelfwise.ingest.outcomes import Outcomes
 from shelfwise.ingest.prices import with_prices
-from shelfwise.ingest.values.text import trimmed
+from shelfwise.ingest.values.text import select, trimmed
 from shelfwise.store.schema import STORED_EVENT_SCHEMA
 
 _YEAR_1990 = 7_305 * DAY
@@ -19,10 +21,17 @@ _OPTIONAL_IDS = ("user_id", "event_id", "order_id", "session_id", "venue_id", "r
 _STORED_ROLES = (*STORED_EVENT_SCHEMA, *MONEY_ROLES, "time_of_day", "rating")
 
 
-def read_events(fields: Fields, known_totals: Collection[str]) -> pl.DataFrame:
-    """The accepted rows, with the stored columns that the sheet can fill, and its context columns."""
+def read_events(
+    fields: Fields, known_totals: Collection[str], known_outcomes: Collection[str]
+) -> pl.DataFrame:
+    """The events of the accepted rows, with the stored columns that the sheet can fill, and its context."""
     item_ids, timestamps = fields.require("item_id", fields.ids("item_id")), _timestamps(fields)
-    types = read_types(fields)
+    types, outcomes = stated_types(fields), None
+    if types is None and (outcome_columns := find_outcomes(fields, known_outcomes)):
+        outcomes = Outcomes(fields, outcome_columns)
+        types, fields = outcomes.row_types(), outcomes.blanked()
+    elif types is None:
+        types = assumed_types(fields)
     columns = {
         "item_id": item_ids,
         "timestamp": timestamps,
@@ -32,19 +41,35 @@ def read_events(fields: Fields, known_totals: Collection[str]) -> pl.DataFrame:
     for role in ("quantity", "row", "position"):
         if role in fields:
             columns[role] = fields.numbers(fields[role]).cast(STORED_EVENT_SCHEMA[role], strict=False)
-    values = read_values(fields, types)
-    if values is not None:
-        columns["value"] = values
-    is_unrated = (types == "rating") & (True if values is None else values.is_null())
-    fields.sheet.reject(is_unrated, "it is a rating with no value; see --type and --map rating=COLUMN")
+    if "probability" in fields:
+        columns |= _probabilities(fields, types.is_not_null() if outcomes else types == "impression")
+    if outcomes is None:
+        columns |= read_grades(fields, types)
+        is_unrated = (types == "rating") & (columns["value"].is_null() if "value" in columns else True)
+        fields.sheet.reject(is_unrated, "it is a rating with no value; see --type and --map rating=COLUMN")
 
-    events = _with_returns(with_prices(pl.DataFrame(columns), fields, known_totals), fields)
-    context = fields.others(_STORED_ROLES, reserved=STORED_EVENT_SCHEMA)
-    events = events.hstack([cells.alias(name) for name, cells in context.items()])
-    events = events.filter(fields.sheet.accepted())
-    if guests := events["user_id"].null_count() if "user_id" in events else events.height:
+    rows = _with_returns(with_prices(pl.DataFrame(columns), fields, known_totals), fields)
+    consumed = [role for role in fields.roles if role in _STORED_ROLES or role.startswith(OUTCOME)]
+    context = fields.others(consumed, reserved=STORED_EVENT_SCHEMA)
+    rows = rows.hstack([cells.alias(name) for name, cells in context.items()])
+    accepted = fields.sheet.accepted()
+    events = outcomes.expand(rows) if outcomes else rows.filter(accepted)
+    if guests := (accepted & rows["user_id"].is_null() if "user_id" in rows else accepted).sum():
         fields.sheet.notes.append(f"{guests:,} row(s) have no user, and are kept as guests.")
     return events
+
+
+def _probabilities(fields: Fields, is_impression: pl.Series) -> dict[str, pl.Series]:
+    if not is_impression.any():
+        del fields.roles["probability"]
+        return {}
+    cells = fields["probability"]
+    chances = fields.numbers(select(cells, pl.when(is_impression).then(pl.first())).alias(cells.name))
+    fields.sheet.reject(
+        ~chances.is_between(0, 1, closed="right"),
+        f"{cells.name!r} is not a probability above 0 and at most 1",
+    )
+    return {"probability": chances}
 
 
 def _timestamps(fields: Fields) -> pl.Series:

@@ -1,35 +1,63 @@
-"""An event's value: the stars of a rating, or the share of a video that was watched."""
+"""An event's value: the stars of a rating, or the share of a video that was watched, and for how long."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 
 from shelfwise.core.errors import InputError
 from shelfwise.ingest.fields import Fields
 from shelfwise.ingest.names import simplified
+from shelfwise.ingest.sheet import Sheet
+from shelfwise.ingest.values.numbers import holds_flags
 from shelfwise.ingest.values.text import as_text
 
 _SECONDS_IN = {"ms|millis": 0.001, "min|mins|minutes": 60.0}
 
 
-def read_values(fields: Fields, types: pl.Series) -> pl.Series | None:
+def read_grades(fields: Fields, types: pl.Series) -> dict[str, pl.Series]:
+    """`value` and `seconds`, each if the sheet gives it."""
     stated = {role: fields.numbers(fields[role]) for role in ("value", "rating") if role in fields}
-    share = _watch_share(fields)
-    is_watch = types == "watch"
+    is_watch = (types == "watch").fill_null(False)
+    share, seconds = read_watches(fields, is_watch)
+    timed = {} if seconds is None else {"seconds": seconds}
     if "value" in stated and share is None:
         _check_shares(fields, stated["value"].filter(is_watch))
     grades = pl.DataFrame(stated | ({} if share is None else {"share": share}))
     if not grades.width:
-        return None
+        return timed
 
     def first_of(*names: str) -> pl.Expr:
         return pl.coalesce(*(name for name in names if name in grades), pl.lit(None, pl.Float64))
 
-    return grades.select(
+    values = grades.select(
         pl.when(is_watch)
         .then(first_of("share", "value").clip(0, 1))  # A replay makes it more than whole.
         .otherwise(first_of("rating", "value", "share"))
     ).to_series()
+    return {"value": values} | timed
+
+
+def read_watches(fields: Fields, is_watch: pl.Series) -> tuple[pl.Series | None, pl.Series | None]:
+    """The share watched of every row, and the seconds of those that are watches; each if the sheet has it."""
+    seconds = None
+    if "watched" in fields and is_watch.any() and not _says_only_whether(fields):
+        # A watch is worth keeping without its seconds, so a cell that gives none rejects nothing here.
+        aside = Sheet(fields.sheet.name, fields.sheet.cells, fields.sheet.lines)
+        aside.may_use_decimal_comma = fields.sheet.may_use_decimal_comma
+        seconds = _seconds(replace(fields, sheet=aside), "watched")
+        seconds = seconds.set(~is_watch | (seconds < 0).fill_null(False), None)
+    share = _watch_share(fields)
+    if share is None:
+        fields.roles.pop("duration", None)
+        if seconds is None:
+            fields.roles.pop("watched", None)
+    return share, seconds
+
+
+def _says_only_whether(fields: Fields) -> bool:
+    is_bare = simplified(fields.roles["watched"]) == "watched" and "duration" not in fields
+    return is_bare and holds_flags(fields["watched"])
 
 
 def _watch_share(fields: Fields) -> pl.Series | None:
@@ -48,8 +76,6 @@ def _watch_share(fields: Fields) -> pl.Series | None:
             fields.sheet.notes.append(
                 f"{fields.roles['watched']!r} gives no share watched without --map duration=COLUMN."
             )
-        fields.roles.pop("watched", None)
-        fields.roles.pop("duration", None)
         return None
     return share.clip(0, 1)
 

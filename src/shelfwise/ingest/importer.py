@@ -17,6 +17,8 @@ from shelfwise.ingest.fields import Fields
 from shelfwise.ingest.matching import check_match
 from shelfwise.ingest.offers import is_same_snapshot, read_offers, snapshot_of, taken_at
 from shelfwise.ingest.options import ImportOptions
+from shelfwise.ingest.outcome_columns import outcomes_among
+from shelfwise.ingest.outcomes import SOURCE_ROW, count_rows
 from shelfwise.ingest.profiles import described_in_log, read_items, read_users, spelt_as, upsert
 from shelfwise.ingest.reading import Source, read_source
 from shelfwise.ingest.rejects import summarise, write_rejects
@@ -47,7 +49,7 @@ class _File:
             return
         rows, self.rows = self.rows, erasures.without(self.rows, now)
         self.rejections = self.rejections.filter(~erasures.are_named_in(self.rejections["row"]))
-        if erased := rows.height - self.rows.height:
+        if erased := count_rows(rows) - count_rows(self.rows):
             self.fields.sheet.notes.append(f"{erased:,} row(s) are of erased users, and are left out.")
 
     def account(self) -> ImportedFile:
@@ -145,6 +147,7 @@ def _read_files(
     type_vocabulary(options)  # A mistyped option should fail before a large file is read.
     column_map = ColumnMap(options.columns, options.saved_columns)
     totals = {file.columns["total"] for file in store.manifest.files if "total" in file.columns}
+    outcomes = {column for file in store.manifest.files for column in outcomes_among(file.columns)}
 
     files: dict[Table, list[_File]] = {table: [] for table in sources}
     for table in sources:
@@ -156,7 +159,8 @@ def _read_files(
                 preset = adapt_shopify(sheet, table, column_map.chosen(sheet, table))
                 fields = Fields(sheet, column_map.recognise(sheet, table, preset), options)
                 if table == "events":
-                    rows = with_occurrences(read_events(fields, totals))
+                    rows = with_occurrences(read_events(fields, totals, outcomes))
+                    outcomes |= outcomes_among(fields.roles)
                     totals |= {column for role, column in fields.roles.items() if role == "total"}
                 else:
                     rows = _READERS[table](fields)
@@ -181,9 +185,10 @@ def _require_usable_rows(files: list[_File]) -> None:
 def _new_events(store: Store, files: list[_File]) -> pl.DataFrame | None:
     parts = []
     for file, is_new in zip(files, find_new(store, [file.rows for file in files]), strict=True):
-        file.stored = int(is_new.sum())
+        new = file.rows.filter(is_new)
+        file.stored = count_rows(new)
         if file.stored:
-            parts.append(file.rows.filter(is_new))
+            parts.append(new.drop(SOURCE_ROW, strict=False))
     if not parts:
         return None
     # Two formats may give one context column two types. Text holds both without loss.

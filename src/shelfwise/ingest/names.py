@@ -74,6 +74,7 @@ _EVENT_ROLES = {
     "request_id": (),
     "row": (),
     "position": (),
+    "probability": ("propensity_score", "propensity", "pscore"),
     "value": (),
     "rating": ("stars star_rating user_rating review_score overall",),
     "watch_share": ("watch_ratio watched_share watched_fraction fraction_watched completion_rate",),

@@ -4,10 +4,11 @@ import re
 
 import polars as pl
 
-from shelfwise.ingest.values.text import AmbiguousValueError, as_text, per_distinct, select
+from shelfwise.ingest.values.text import AmbiguousValueError, as_text, is_missing, per_distinct, select
 
 _UNIT = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč|(?i:pcs?|units?|stars?|x))"
 _GROUPED_OR_DECIMAL = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
+_FEW_ODD_CELLS = 0.05
 
 _YES = (
     "true",
@@ -46,6 +47,15 @@ def parse_flags(column: pl.Series) -> pl.Series:
     word = pl.first().str.to_lowercase().str.replace_all(r"[\s_-]|\.$", "")
     said = select(as_text(column), pl.when(word.is_in(_YES)).then(True).when(word.is_in(_NO)).then(False))
     return said.fill_null(parse_numbers(column, decimal=".") > 0)
+
+
+def holds_flags(column: pl.Series) -> bool:
+    """Whether the filled cells are 0 and 1, or yes and no, apart from a few slips."""
+    cells, counts = column.alias("cell").value_counts()
+    numbers = parse_numbers(cells, decimal=".")
+    is_flag = parse_flags(cells).is_not_null() & numbers.is_in([0.0, 1.0]).fill_null(True)
+    plain, odd = int(counts.filter(is_flag).sum()), int(counts.filter(~is_flag & ~is_missing(cells)).sum())
+    return not odd or (odd < plain and odd <= max(1, _FEW_ODD_CELLS * plain))
 
 
 def _parse_written(cells: pl.Series, decimal: str | None, point_is_usual: bool) -> pl.Series:
