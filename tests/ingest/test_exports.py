@@ -140,3 +140,42 @@ def test_kuairand_clicks_go_in_as_views(shop):
     shop.load(clicks, type="view")
 
     assert shop.store.events().collect()["timestamp"].equals(clicks["time_ms"] * 1000)
+
+
+@needs_data
+def test_kuairand_goes_in_as_it_comes(shop):
+    folder = DATA / "kuairand_pure"
+    log = pl.read_parquet(folder / "log.parquet")
+
+    report = shop.load(
+        folder / "log.parquet", folder / "item_features.parquet", folder / "user_features.parquet"
+    )
+
+    events = shop.store.events(context=True).collect()
+    flags = {"thumbs_up": "is_like", "thumbs_down": "is_hate", "long_view": "long_view"}
+    flags |= {kind: f"is_{kind}" for kind in ("click", "follow", "comment", "forward", "profile_enter")}
+    assert dict(events["type"].value_counts().rows()) == {
+        "impression": log.height,
+        "watch": (log["play_time_ms"] > 0).sum(),
+        **{kind: log[column].sum() for kind, column in flags.items()},
+    }
+    assert report.files[0].stored == log.height
+    assert events["seconds"].sum() == pytest.approx(log["play_time_ms"].sum() / 1000)
+    assert set(events.columns) & set(log.columns) == {
+        "user_id",
+        *("date", "hourmin", "duration_ms", "is_rand", "tab"),
+    }
+
+
+@needs_data
+@pytest.mark.parametrize("campaign", ["all", "men", "women"])
+@pytest.mark.parametrize("policy", ["bts", "random"])
+def test_open_bandit_keeps_its_propensities(shop, policy, campaign):
+    path = DATA / "open_bandit" / f"{policy}_{campaign}.parquet"
+    log = pl.read_parquet(path)
+
+    shop.load(path, columns={"user_id": ""})
+
+    events = shop.store.events().collect()
+    assert events.filter(type="impression")["probability"].equals(log["propensity_score"])
+    assert events.filter(type="click")["position"].to_list() == log.filter(click=1)["position"].to_list()

@@ -49,6 +49,8 @@ def find_outcomes(fields: Fields, known: Collection[str]) -> dict[str, list[str]
         return {}
     mapped = _mapped(fields)
     named = _named(fields) | mapped
+    if stated is None and not _signs(named, mapped):
+        return {}  # Names alone settle most logs, and a column of comments is slow to look through.
     flags = {c: kind for c, kind in named.items() if c in mapped or holds_flags(fields.sheet.cells[c])}
     if stated is None and not _is_wide(fields, flags, mapped, known):
         return {}
@@ -58,9 +60,12 @@ def find_outcomes(fields: Fields, known: Collection[str]) -> dict[str, list[str]
     outcomes: dict[str, list[str]] = {}
     for column, kind in flags.items():
         outcomes.setdefault(kind, []).append(column)
-    for kind, roles in ("watch", WATCH_ROLES), ("rating", ("rating",)):
-        for role in filter(fields.__contains__, roles):
-            outcomes.setdefault(kind, []).append(fields.roles[role])
+    for role in filter(fields.__contains__, WATCH_ROLES):
+        outcomes.setdefault("watch", []).append(fields.roles[role])
+    if "rating" in fields and not _fills_the_log(fields, "rating", known):
+        outcomes.setdefault("rating", []).append(fields.roles["rating"])
+    elif outcomes and "rating" not in outcomes:
+        fields.roles.pop("rating", None)  # Nobody rates all that they are shown: it is the item's average.
     if outcomes and "purchase" not in outcomes:
         for role in filter(fields.__contains__, ("order_id", "quantity")):
             if not _fills_the_log(fields, role, known):
@@ -101,8 +106,7 @@ def _free_columns(fields: Fields) -> list[str]:
 
 def _named(fields: Fields) -> dict[str, str]:
     more = {name: kind for kind, words in _MORE_NAMES.items() for name in name_set(f"{kind} {words}")}
-    kinds = type_vocabulary(fields.options) | more
-    kinds |= {simplified(kind): kind for kind in fields.options.extra_types}
+    kinds = more | type_vocabulary(fields.options)
     named = {}
     for column in _free_columns(fields):
         name = simplified(column)
@@ -118,16 +122,20 @@ def _mapped(fields: Fields) -> dict[str, str]:
     return {column: kind for column, kind in kinds.items() if kind and kind != "impression"}
 
 
+def _signs(kinds: dict[str, str], mapped: Collection[str]) -> list[str]:
+    return [
+        column
+        for column, kind in kinds.items()
+        if column in mapped or (kind in _SIGNS_OF_IMPRESSIONS and not simplified(column).endswith("read"))
+    ]
+
+
 def _is_wide(fields: Fields, flags: dict[str, str], mapped: Collection[str], known: Collection[str]) -> bool:
     def is_sometimes_no(column: str) -> bool:
         cells = fields.sheet.cells[column]
         return column in known or (is_missing(cells) | ~parse_flags(cells)).any()
 
-    signs = [
-        column
-        for column, kind in flags.items()
-        if column in mapped or (kind in _SIGNS_OF_IMPRESSIONS and not simplified(column).endswith("read"))
-    ]
+    signs = _signs(flags, mapped)
     if not signs:
         return False
     says_what_sold = any(kind == "purchase" and is_sometimes_no(column) for column, kind in flags.items())

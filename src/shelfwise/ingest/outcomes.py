@@ -98,19 +98,25 @@ class Outcomes:
     def _read(self, column: str) -> pl.Series:
         fields = self._fields
         role = next((role for role, name in fields.roles.items() if name == column), None)
+        cells = fields.sheet.cells[column]
         if role in WATCH_ROLES:
             amounts = self._seconds if role == "watched" else self._share
-            return self._no_row if amounts is None else (amounts > 0).fill_null(False)
-        cells = fields.sheet.cells[column]
+            if amounts is None:
+                return self._no_row
+            if amounts.null_count() > cells.null_count():
+                fields.sheet.reject(amounts.is_null() & is_filled(cells), f"{column!r} is not a time watched")
+            return (amounts > 0).fill_null(False)
         return is_filled(cells) if role else fields.flags(cells).fill_null(False)
 
     def _record(self, columns: dict[str, list[str]]) -> None:
         fields = self._fields
         # Whatever else tells that a sale followed must stay off the impression too.
         telling = [fields.roles[role] for role in ("total", "status", "cancelled_at") if role in fields]
+        unstored = times_spent(fields)
         if "purchase" in columns:
             columns = columns | {"purchase": columns["purchase"] + telling}
         else:
+            unstored += [fields.roles["total"]] if "total" in fields else []
             for role in _PURCHASE_ROLES:
                 fields.roles.pop(role, None)
         for kind, names in columns.items():
@@ -120,7 +126,7 @@ class Outcomes:
             "Every row is taken as an impression, with an event for each outcome that is set; "
             "--type says otherwise."
         )
-        if unstored := times_spent(fields):
+        if unstored:
             fields.roles.update({OUTCOME + name: name for name in unstored})
             fields.sheet.notes.append(
                 f"Left out, as outcomes that make no event: {', '.join(map(repr, unstored))}."
