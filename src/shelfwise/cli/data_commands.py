@@ -44,19 +44,6 @@ def train(folder: o.Folder) -> None:
 
 
 @commands.command()
-def evaluate(
-    folder: o.Folder,
-    periods: Annotated[int, Option(help="Held-out periods, which are usually weeks.")] = 3,
-    top: o.Top = 12,
-    as_json: o.Json = False,
-) -> None:
-    """Backtest on the end of your own log, beside simple baselines."""
-    from shelfwise.cli import output
-
-    output.show_backtest(shelfwise.Workspace.open(folder).evaluate(periods, top), as_json)
-
-
-@commands.command()
 def profile(
     folder: o.Folder,
     user: Annotated[str, Option(metavar="ID")],

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from shelfwise.cli import output
+from shelfwise.cli import evidence_output, output
 from shelfwise.core.errors import InputError
 from shelfwise.workspace.workspace import Workspace
 
@@ -35,4 +35,4 @@ def run_demo(keep: Path | None) -> None:
         print(*report.lines(), "", sep="\n")
         print(*workspace.train().lines(), "", sep="\n")
         output.show_pages(workspace.pages(str(regular)), workspace)
-        output.show_backtest(workspace.evaluate(), as_json=False)
+        evidence_output.show_backtest(workspace.evaluate(), as_json=False)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from shelfwise.cli import answer_commands, data_commands, service_commands
+from shelfwise.cli import answer_commands, data_commands, evidence_commands, service_commands
 from shelfwise.core.errors import InputError, ShelfwiseError
 from shelfwise.core.progress import notices
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.add_typer(data_commands.commands)
 app.add_typer(answer_commands.commands)
+app.add_typer(evidence_commands.commands)
 app.add_typer(service_commands.commands)
 
 

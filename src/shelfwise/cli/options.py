@@ -73,7 +73,9 @@ def files(
 def reading(
     columns: Annotated[Many, Option("--map", metavar="ROLE=COLUMN", help="Name a role's column.")] = None,
     kind: Annotated[str | None, Option("--type", metavar="TYPE", help="For events that state none.")] = None,
-    map_type: Annotated[Many, Option(metavar="THEIRS=OURS", help="Rename an event type.")] = None,
+    map_type: Annotated[
+        Many, Option(metavar="THEIRS=OURS", help="Rename a type, or an outcome column.")
+    ] = None,
     date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 03/04/2024.")] = None,
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="For times that state none; else UTC.")

@@ -15,7 +15,6 @@ from shelfwise.workspace.reports import Onboarding, Status
 from shelfwise.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from shelfwise.selection.backtest import Backtest
     from shelfwise.serving.replay import Replay
 
 USERS_SHOWN = 20
@@ -55,14 +54,14 @@ def destination(
 
 def show_lists(lists: pl.DataFrame, workspace: Workspace) -> None:
     for user, slots in _by_user(lists, workspace):
-        _table(user and f"For {user}", ["#", "Item", "Id", "Match", "Why"], _cells(slots, "rank"))
+        show_table(user and f"For {user}", ["#", "Item", "Id", "Match", "Why"], _cells(slots, "rank"))
 
 
 def show_pages(pages: pl.DataFrame, workspace: Workspace) -> None:
     for user, slots in _by_user(pages, workspace):
         rows = [_cells(row, "row_title") for row in slots.partition_by("row", maintain_order=True)]
         sections = [[first, *(("", *rest[1:]) for rest in others), None] for first, *others in rows]
-        _table(
+        show_table(
             f"Page for {user}",
             ["Row", "Item", "Id", "Match", "Why"],
             [row for section in sections for row in section],
@@ -81,7 +80,7 @@ def show_venues(venues: pl.DataFrame, workspace: Workspace) -> None:
         "choice",
         "reason",
     )
-    _table(
+    show_table(
         None, ["#", "Venue", "Item", "Price", "Best for", "Why"], cells.cast(pl.String).fill_null("").rows()
     )
 
@@ -120,7 +119,7 @@ def show_json(value: Any) -> None:
 
 def show_frame(frame: pl.DataFrame, title: str | None = None) -> None:
     cells = frame.with_columns(pl.selectors.float().cast(pl.Float64).round(4)).cast(pl.String).fill_null("")
-    _table(title, frame.columns, cells.rows())
+    show_table(title, frame.columns, cells.rows())
 
 
 def show_replay(replayed: "Replay", as_json: bool) -> None:
@@ -130,39 +129,6 @@ def show_replay(replayed: "Replay", as_json: bool) -> None:
     show_lines(f"{name}: {value}" for name, value in replayed.record.items())
     show_frame(replayed.logged.drop("row_kind", "row_key"))
     print(replayed.verdict)
-
-
-def show_backtest(backtest: "Backtest", as_json: bool) -> None:
-    periods, metrics = backtest.periods, backtest.metrics
-    if as_json:
-        frames = {"periods": periods, "metrics": metrics, "sources": backtest.sources}
-        print(
-            json.dumps(
-                {"horizon": backtest.horizon} | {name: frame.to_dicts() for name, frame in frames.items()},
-                default=str,
-            )
-        )
-        return
-    models = metrics["model"].unique(maintain_order=True).to_list()
-    span = f"{periods['start'][0]:%Y-%m-%d %H:%M} to {periods['end'][-1]:%Y-%m-%d %H:%M} UTC"
-    title = f"Held out: {periods.height} x {backtest.horizon}, {span}, {periods['users'].sum():,} pages"
-    rows = [
-        (name, *map(_metric, own.iter_rows(named=True)))
-        for (name,), own in metrics.group_by("metric", maintain_order=True)
-    ]
-    _table(title, ["Metric", *models], rows)
-    print("In brackets: the 95% interval of shelfwise's lead, by paired bootstrap over users.")
-    if not periods["learned"].all():
-        print("There was too little data to learn from before some periods. Those were scored by rules.")
-    sources = [
-        (name, f"{recall:.4f}", "" if alone is None else f"{alone:.4f}")
-        for name, recall, alone in backtest.sources.rows()
-    ]
-    _table("Candidate sources", ["Source", "Recall", "Found by it alone"], sources)
-
-
-def _metric(row: dict[str, Any]) -> str:
-    return f"{row['value']:.4f}" + ("" if row["low"] is None else f" [{row['low']:+.3f}, {row['high']:+.3f}]")
 
 
 def _by_user(frame: pl.DataFrame, workspace: Workspace) -> Iterable[tuple[str | None, pl.DataFrame]]:
@@ -181,7 +147,7 @@ def _cells(slots: pl.DataFrame, first: str) -> list[tuple[str, ...]]:
     return [(str(lead), title, item, f"{match}%", reason) for lead, title, item, match, reason in rows]
 
 
-def _table(title: str | None, headers: Sequence[str], rows: Sequence[Sequence[Any] | None]) -> None:
+def show_table(title: str | None, headers: Sequence[str], rows: Sequence[Sequence[Any] | None]) -> None:
     """None stands for a line between rows. Cells are plain text: no markup, and no terminal controls."""
     from rich import box, console, table
 

@@ -10,7 +10,7 @@ from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import Candidates, Slate, gather
 from shelfwise.candidates.stock import stock_of
-from shelfwise.core.arrays import NONE, Ragged, Table, starts_by
+from shelfwise.core.arrays import NONE, Ints, Ragged, Table, starts_by
 from shelfwise.core.caches import Recent
 from shelfwise.engine.shown import Shown, shown_of
 from shelfwise.pages.composers import COMPOSERS
@@ -82,14 +82,17 @@ class Engine:
         ranking = self.rank(requests, self.page_candidates(config))
         if page == 1 or not len(shown := self.compose(ranking, config)):
             return ranking
-        starts = starts_by(shown["request"], len(requests.users))
-        return self.rank_for_page(requests.without(Ragged(starts, shown["item"])), config, page - 1)
+        return self.rank_for_page(requests.without(items_of(shown, len(requests.users))), config, page - 1)
 
     def lists(self, requests: Requests, top: int) -> Table[Shown]:
         return top_of(self.rank(requests, top), top)
 
     def pages(self, requests: Requests, config: PageConfig, page: int = 1) -> Table[Shown]:
         return self.compose(self.rank_for_page(requests, config, page), config)
+
+
+def items_of(shown: Table[Shown], requests: int) -> Ragged[Ints]:
+    return Ragged(starts_by(shown["request"], requests), shown["item"])
 
 
 def top_of(ranking: Ranking, top: int) -> Table[Shown]:

@@ -8,7 +8,7 @@ import polars as pl
 from shelfwise.core.durations import HOUR
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.engine.config import AuditConfig
-from shelfwise.snapshot.impressions import CONTEXT, LABEL, PLACEMENT, Impressions
+from shelfwise.snapshot.impressions import CONTEXT, PLACEMENT, Impressions, is_positive
 
 
 class Delivery(NamedTuple):
@@ -127,11 +127,10 @@ def audit_labels(
 
 
 def _head(impressions: Impressions, action: str, config: AuditConfig) -> HeadAudit:
-    labels = impressions.table[LABEL + action]
+    labels = impressions.table.select(is_positive(action)).to_series()
     named, orphaned = impressions.outcomes["watch" if action == WATCH_TIME else action]
-    positives, orphans = int((labels > 0).sum()), _share(orphaned, named)
-    # A watch is graded, so any but the longest is something to tell the others from.
-    negatives = int((labels < (labels.max() or 1)).sum())
+    positives, orphans = int(labels.sum()), _share(orphaned, named)
+    negatives = labels.count() - positives
     fault = None
     if positives < config.positives:
         fault = f"{positives:,} impressions led to it, and it needs {config.positives:,}. Log for longer."

@@ -108,7 +108,8 @@ def _receive(
                 if facets.tokens[token].facet != NONE:
                     out = features[n * facets.number + facets.tokens[token].facet]
                     out.engagement += facets.by_token[token]
-                    if (slot := slot_of(token, slots, own.values, start, end)) != NONE:
+                    slot = slot_of(token, slots, own.values, start, end)
+                    if slot != NONE:
                         seen = own.values[slot]
                         out.own_engagement += (seen.pull - seen.items * usual[request]) / (
                             seen.items + PRIOR_ITEMS

@@ -77,6 +77,6 @@ def _summary(name: str, own: list[Scores], model: list[Scores]) -> pl.DataFrame:
     if name != MODEL:
         leads = (ours.drop("user") - theirs).to_numpy()
         low, high = mean_intervals(leads, users)
-        summary = summary.with_columns(lead=leads.mean(axis=0), low=low, high=high)
+        summary = summary.with_columns(lead=leads.mean(axis=0), low=low, high=high).fill_nan(None)
     coverage = {"model": name, "metric": "coverage", "value": np.mean([period.coverage for period in own])}
     return pl.concat([summary, pl.DataFrame([coverage])], how="diagonal")

@@ -55,6 +55,8 @@ class Contender(NamedTuple):
     page: PageConfig
     origin: str  # where its model came from, in words
     eligibility: dict[str, object]  # what decides which items and rows it may show
+    placement: str
+    frozen: bool
 
 
 class Past:
@@ -101,7 +103,14 @@ class Past:
             "shortest row": config.min_length,
             "page size": config.shape(loaded.snapshot.catalog),
         }
-        return Contender(loaded.engine(self._moment, scene), config, origin, eligibility)
+        return Contender(
+            loaded.engine(self._moment, scene),
+            config,
+            origin,
+            eligibility,
+            side.placement or "home",
+            self._config.labels.frozen,
+        )
 
     def _model(self, name: str) -> tuple[Model, str]:
         config = self._config

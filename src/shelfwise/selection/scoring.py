@@ -7,10 +7,10 @@ import polars as pl
 
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import SOURCE_BITS, Slate
-from shelfwise.core.arrays import Flags, Ints, Longs
+from shelfwise.core.arrays import Flags, Ints, Longs, pair_keys
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.batch import blocks_of
-from shelfwise.engine.engine import Engine, top_of
+from shelfwise.engine.engine import Engine, items_of, top_of
 from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
 from shelfwise.evaluation.periods import Outcomes
 from shelfwise.pages.layout import PageConfig
@@ -22,36 +22,52 @@ class Scores(NamedTuple):
     by_user: pl.DataFrame  # user, and a column for each metric
     sources: pl.DataFrame  # source, recall, alone: a row for each user and source
     coverage: float  # the share of the offered items that are on some page
+    found: Longs  # the pair keys of users and the items on their pages that they took
 
 
 def sampled(users: Ints) -> Ints:
     return users[:: len(users) // MOST_USERS + 1]
 
 
-def score_engine(engine: Engine, users: Ints, outcomes: Outcomes, config: PageConfig, top: int) -> Scores:
+def score_engine(
+    engine: Engine, users: Ints, outcomes: Outcomes, config: PageConfig, top: int, pages: int = 1
+) -> Scores:
+    """Several pages count as one long one."""
     rows, cols = config.shape(engine.snapshot.catalog)
     on_a_page = np.zeros(len(engine.stock.offered), np.bool_)
 
-    def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame, Longs]:
         def hits(request: Ints, items: Ints) -> Flags:
             return outcomes.grades_of(requests.users[request], items) > 0
 
         ranking = engine.rank(requests, max(top, engine.page_candidates(config)))
         taken = outcomes.counts_of(requests.users)
         listed, page, slate = top_of(ranking, top), engine.compose(ranking, config), ranking.slate
+        for number in range(1, pages):
+            following = engine.pages(requests.without(items_of(page, len(taken))), config)
+            following["row"] += number * rows
+            page = np.concatenate([page, following])  # type: ignore[assignment]
+            page = page.take(np.argsort(page["request"], kind="stable"))
+        on_page = hits(page["request"], page["item"])
         on_a_page[page["item"]] = True
         metrics = {
             "user": requests.users,
             **list_metrics(listed, hits(listed["request"], listed["item"]), taken, top),
-            **page_metrics(page, hits(page["request"], page["item"]), taken, rows, cols),
+            **page_metrics(page, on_page, taken, pages * rows, cols),
             "diversity": diversity(page["request"], page["item"], len(taken), engine.snapshot.catalog),
         }
-        return pl.DataFrame(metrics), _source_recall(slate, hits(slate.requests, slate.items), taken)
+        found = pair_keys(requests.users[page["request"][on_page]], page["item"][on_page])
+        return pl.DataFrame(metrics), _source_recall(slate, hits(slate.requests, slate.items), taken), found
 
-    metrics, sources = zip(
+    metrics, sources, found = zip(
         *in_parallel(score_block, (requests for _, requests in blocks_of(users))), strict=True
     )
-    return Scores(pl.concat(metrics), pl.concat(sources), on_a_page.sum() / max(len(engine.stock.popular), 1))
+    return Scores(
+        pl.concat(metrics),
+        pl.concat(sources),
+        on_a_page.sum() / max(len(engine.stock.popular), 1),
+        np.concatenate(found),
+    )
 
 
 def _source_recall(slate: Slate, hit: Flags, taken: Longs) -> pl.DataFrame:

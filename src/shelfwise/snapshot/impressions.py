@@ -52,6 +52,12 @@ class Impressions(NamedTuple):
     ]  # by action: the events that name a request, and those with no impression
 
 
+def is_positive(action: str) -> pl.Expr:
+    """A graded outcome, such as the share watched, counts from its mean up. Null while the window is open."""
+    label = pl.col(LABEL + action)
+    return (label > 0) & (label >= label.mean())
+
+
 def impressions_of(ledger: Ledger, config: LabelsConfig) -> Impressions | None:
     """Only what came before the ledger's end is read. None if nothing was reported as seen."""
     is_impression = pl.col("type") == "impression"

@@ -29,6 +29,8 @@ class Examples(NamedTuple):
     chances: Floats  # that a negative in its place was kept
     taken: Ints  # how many items the same user took
     found: Ints  # and how many of those were candidates
+    users: Ints
+    items: Ints
 
 
 def stacked(parts: list[Examples], chosen: Callable[[Examples], Longs]) -> Examples:
@@ -77,4 +79,12 @@ def examples_at(shop: Shop, recipe: Recipe, venues: VenueConfig, cut: Cut) -> It
         labels = labels[keep]
         found = np.bincount(slate.requests, labels > 0).astype(np.int32).take(slate.requests)
         taken = outcomes.counts_of(requests.users).astype(np.int32).take(slate.requests)
-        yield Examples(np.hstack(features_of(slate, for_heads=False)), labels, chances[keep], taken, found)
+        yield Examples(
+            np.hstack(features_of(slate, for_heads=False)),
+            labels,
+            chances[keep],
+            taken,
+            found,
+            requests.users.take(slate.requests),
+            slate.items,
+        )

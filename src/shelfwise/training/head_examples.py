@@ -19,11 +19,12 @@ from shelfwise.ranking.baselines import Popularity
 from shelfwise.ranking.model import Model, Recipe
 from shelfwise.snapshot.impressions import CONTEXT, LABEL
 from shelfwise.snapshot.log import Event, Log
+from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Shop, snapshot_of
 from shelfwise.venues.config import VenueConfig
 
 CUTS = 8
-SCREENS_TOGETHER = 256
+SCREENS_TOGETHER = 256  # the most lists that `best_first` takes
 
 
 class HeadExamples(NamedTuple):
@@ -69,12 +70,23 @@ def head_examples(
 def slates_seen(
     engine: Engine, impressions: pl.DataFrame, since: Log | None
 ) -> Iterator[tuple[pl.DataFrame, Slate]]:
-    """Blocks of screens whose candidates are what was seen. `since` is the log after the snapshot."""
+    """Blocks of screens whose candidates are what was seen."""
+    for rows, requests, starts in screens_seen(engine.model.recipe.plan, impressions, since):
+        candidates = new_table(Candidate, rows.height)
+        candidates["key"] = rows["item"].to_numpy()
+        slate = Slate(engine.block(requests), Ragged(starts, candidates))
+        slate.shown_at = rows["row"].fill_null(0).to_numpy(), rows["position"].fill_null(0).to_numpy()
+        yield rows, slate
+
+
+def screens_seen(
+    plan: Plan, impressions: pl.DataFrame, since: Log | None
+) -> Iterator[tuple[pl.DataFrame, Requests, Longs]]:
+    """Blocks of impressions, with each screen's request and first row. `since` follows the snapshot."""
     rows = impressions.sort("asked_at", "screen", maintain_order=True)
     starts = starts_of(rows["screen"].rle().struct.field("len").to_numpy())
-    screens = rows[starts[:-1]]
-    users, later = np.array(screens["user"]), None if since is None else _Since(since)
-    asked, plan = screens["asked_at"].to_numpy(), engine.model.recipe.plan
+    screens, later = rows[starts[:-1]], None if since is None else _Since(since)
+    users, asked = np.array(screens["user"]), screens["asked_at"].to_numpy()
     context = np.empty((screens.height, len(plan.context)), np.float32)
     for place, own in enumerate(plan.context):
         context[:, place] = list(map(own.code_of, screens[CONTEXT + own.name]))
@@ -83,12 +95,7 @@ def slates_seen(
         requests = Requests.of(users[chosen])._replace(context=context[chosen])
         if later:
             requests = requests._replace(later=later.events_before(users[chosen], asked[chosen]))
-        own_rows = rows[int(bounds[0]) : int(bounds[-1])]
-        candidates = new_table(Candidate, own_rows.height)
-        candidates["key"] = own_rows["item"].to_numpy()
-        slate = Slate(engine.block(requests), Ragged(bounds - bounds[0], candidates))
-        slate.shown_at = own_rows["row"].fill_null(0).to_numpy(), own_rows["position"].fill_null(0).to_numpy()
-        yield own_rows, slate
+        yield rows[int(bounds[0]) : int(bounds[-1])], requests, bounds - bounds[0]
 
 
 class _Since:

@@ -10,7 +10,7 @@ from shelfwise.core.errors import InputError
 from shelfwise.core.events import EVENT_TYPES
 from shelfwise.evaluation.gauc import group_aucs
 from shelfwise.ingest.names import simplified
-from shelfwise.snapshot.impressions import CONTEXT, LABEL, Impressions
+from shelfwise.snapshot.impressions import CONTEXT, LABEL, Impressions, is_positive
 from shelfwise.store.manifest import ImportedFile
 from shelfwise.store.schema import STORED_EVENT_SCHEMA
 
@@ -49,7 +49,7 @@ def refuse_telling_columns(names: Sequence[str], impressions: Impressions) -> No
                 name, f"it has {count:,} values, and more than {MOST_VALUES} suggest an id or a measurement"
             )
         for action in impressions.actions:
-            acted = pl.col(LABEL + action) > 0
+            acted = is_positive(action)
             rows = impressions.table.drop_nulls(LABEL + action).select(
                 acted=acted, rate=acted.mean().over(values)
             )

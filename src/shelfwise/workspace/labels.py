@@ -1,15 +1,65 @@
 """The verbs about labels: auditing them, and exporting them with their features."""
 
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
 
 from shelfwise.core.errors import ShelfwiseError
-from shelfwise.evaluation.audit import Delivery
+from shelfwise.core.progress import Progress, notices
+from shelfwise.evaluation.audit import Audit, Check, Delivery, at_most
+from shelfwise.evaluation.drift import NOTABLE, stability_indexes
+from shelfwise.folder.folder import Folder
 from shelfwise.folder.journals import connected
-from shelfwise.store.store import Store
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.snapshot import Shop
+from shelfwise.training.export import export
+from shelfwise.training.head_examples import head_cuts, head_examples
+from shelfwise.training.preparation import Prepared, prepare
+from shelfwise.training.trainer import recipe_for
+from shelfwise.workspace.engines import open_folder
+
+NAMED = 5  # features that have drifted
 
 
-def delivery_of(store: Store) -> Delivery:
-    """Opening the store has said so already, if the database can't be reached."""
-    with suppress(ShelfwiseError), connected(store) as sql:
-        return Delivery(sql.logs.rollups() if sql else None)
-    return Delivery()
+def prepared(folder: Folder, ledger: Ledger | None = None) -> Prepared:
+    delivery = Delivery()
+    # Opening the folder has said so already, if the database can't be reached.
+    with suppress(ShelfwiseError), connected(folder.store) as sql:
+        delivery = Delivery(sql.logs.rollups() if sql else None)
+    return prepare(
+        ledger or Ledger.read(folder.store, folder.config.catalog.leave_out), folder.config, delivery
+    )
+
+
+def audit(path: Path, progress: Progress) -> Audit:
+    with progress.task("Auditing"):
+        shop, _, found = prepared(folder := open_folder(path))
+        return msgspec.structs.replace(found, drift=_drift(shop, folder))
+
+
+def export_examples(path: Path, out: Path, progress: Progress) -> dict[str, Any]:
+    shop, impressions, found = prepared(folder := open_folder(path))
+    for finding in found.findings() if impressions else ():
+        notices.warning(finding)
+    return export(shop, folder.config, folder.store.revision, out, progress)
+
+
+def _drift(shop: Shop, folder: Folder) -> Check | None:
+    """Between the last two parts of the examples."""
+    config, recipe = folder.config, recipe_for(shop, folder.config)
+    if len(cuts := head_cuts(shop, config.training.impressions)[-2:]) < 2:
+        return None
+    before, after = (
+        head_examples(shop, recipe, config.scoring.venues, cut, recipe.frozen).features for cut in cuts
+    )
+    indexes = stability_indexes(before, after)
+    worst = ", ".join(recipe.features[place] for place in np.argsort(-indexes)[:NAMED])
+    advice = (
+        f"These moved most: {worst}. If the logging or the catalog changed, mend it. Otherwise train again."
+    )
+    return at_most(
+        "the share of features that drifted", float((indexes > NOTABLE).mean()), config.audit.drift, advice
+    )

@@ -20,11 +20,10 @@ from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import counted_as
 from shelfwise.snapshot.snapshot import snapshot_of
 from shelfwise.training import trainer
-from shelfwise.training.preparation import prepare
 from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
 from shelfwise.workspace.engines import open_folder
 from shelfwise.workspace.ids import id_series, one_id
-from shelfwise.workspace.labels import delivery_of
+from shelfwise.workspace.labels import prepared
 from shelfwise.workspace.reports import Training
 
 MOST_PERIODS = 52
@@ -38,7 +37,7 @@ class Learning:
         folder = open_folder(self._path)
         with self._progress.task("Reading the log"):
             ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
-            shop, impressions, audit = prepare(ledger, folder.config, delivery_of(folder.store))
+            shop, impressions, audit = prepared(folder, ledger)
             plan, actions = (
                 shop.plan,
                 sorted(set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, shop.plan.target}),

@@ -32,7 +32,9 @@ from shelfwise.workspace.reports import Onboarding, Status, Training
 
 if TYPE_CHECKING:
     from shelfwise.engine.explain import Explanation
+    from shelfwise.evaluation.audit import Audit
     from shelfwise.selection.backtest import Backtest
+    from shelfwise.selection.comparison import Evaluation
     from shelfwise.serving.replay import Replay
     from shelfwise.workspace.answers import Answers
     from shelfwise.workspace.learning import Learning
@@ -134,6 +136,30 @@ class Workspace:
     def evaluate(self, periods: int = 3, top: int = 12) -> "Backtest":
         """Backtest the workspace's settings on its last periods, beside simple baselines."""
         return self._learning.evaluate(periods, top)
+
+    def evaluate_pair(self, plan: str | Path | None = None, **settings: Any) -> "Evaluation":
+        """Compare a `baseline` and a `challenger`. The settings are a plan's, and override its file."""
+        from shelfwise.workspace.evaluating import evaluate_pair
+
+        return evaluate_pair(self.folder, Path(plan) if plan else None, settings, False, self.progress)
+
+    def power(self, plan: str | Path | None = None, **settings: Any) -> str:
+        """What that comparison could detect. Its result is neither shown nor stored."""
+        from shelfwise.workspace.evaluating import evaluate_pair
+
+        return evaluate_pair(self.folder, Path(plan) if plan else None, settings, True, self.progress).power
+
+    def audit(self) -> "Audit":
+        """Check the impressions and their labels against the config's [audit]."""
+        from shelfwise.workspace.labels import audit
+
+        return audit(self.folder, self.progress)
+
+    def export(self, out: str | Path) -> dict[str, Any]:
+        """Write the training set to a new folder, and return its manifest."""
+        from shelfwise.workspace.labels import export_examples
+
+        return export_examples(self.folder, Path(out).expanduser(), self.progress)
 
     def profile(
         self,

@@ -1,0 +1,136 @@
+"""The heads on KuaiRand's impressions, split by time, with every feature frozen at the cut."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+from scipy.stats import norm
+
+from benchmarks.harness import SHARED, show
+from shelfwise import Workspace
+from shelfwise.candidates.occasion import Occasion
+from shelfwise.core.durations import microseconds
+from shelfwise.core.progress import SILENT
+from shelfwise.engine.engine import Engine
+from shelfwise.evaluation.bootstrap import paired_bootstrap
+from shelfwise.evaluation.calibration import reliability
+from shelfwise.evaluation.gauc import group_aucs
+from shelfwise.features.groups import features_of
+from shelfwise.snapshot.impressions import LABEL, impressions_of
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.snapshot import snapshot_of
+from shelfwise.training.head_examples import slates_seen
+from shelfwise.training.preparation import prepare
+from shelfwise.training.trainer import seen_examples, train
+from shelfwise.workspace.engines import open_folder
+
+DATA = SHARED / "data/kuairand_pure"
+# Midnight in Beijing. Settings are chosen on the three days before the test's.
+VALIDATION, TEST, END = (microseconds(datetime(2022, 5, day, 16, tzinfo=UTC)) for day in (2, 5, 8))
+ACTIONS = ("click", "long_view")
+PENALTIES = (10, 100, 1000, 10_000, 100_000)
+NEWTON_STEPS = 6
+
+
+def logistic_regression(features, labels, asked, names):
+    """Each feature as it is and by its rank, and context one-hot. The latest rows choose the penalty."""
+    is_code = np.array([name.startswith("context.") for name in names])
+    sorted_columns, codes = np.sort(features, axis=0), np.unique(features[:, is_code])
+    mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-9
+
+    def encoded(rows):
+        ranks = [
+            own.searchsorted(column) + own.searchsorted(column, "right")
+            for own, column in zip(sorted_columns.T, rows.T, strict=True)
+        ]
+        by_rank = norm.ppf((np.column_stack(ranks) / 2 + 1) / (len(features) + 2))
+        one_hot = (rows[:, is_code, None] == codes).reshape(len(rows), -1)
+        return np.hstack(
+            [np.full((len(rows), 1), 10), ((rows - mean) / spread).clip(-5, 5), by_rank, 3 * one_hot]
+        ).astype(np.float32)
+
+    def loss(weights, inputs, outcomes):
+        scores = inputs @ weights
+        return (np.logaddexp(0, scores) - outcomes * scores).sum(dtype=np.float64)
+
+    def fit(inputs, outcomes, penalty):
+        weights = np.zeros(inputs.shape[1], np.float32)
+        for _ in range(NEWTON_STEPS):
+            chances = expit(inputs @ weights)
+            scaled = inputs * np.sqrt(chances * (1 - chances))[:, None]
+            curvature = scaled.T @ scaled + penalty * np.eye(len(weights))
+            weights -= np.linalg.solve(curvature, inputs.T @ (chances - outcomes) + penalty * weights)
+        return weights
+
+    inputs, split = encoded(features), int(0.85 * len(labels))
+    penalty = min(
+        PENALTIES,
+        key=lambda own: loss(fit(inputs[:split], labels[:split], own), inputs[split:], labels[split:]),
+    )
+    return expit(encoded(asked) @ fit(inputs, labels, penalty))
+
+
+def trial(workspace, context, cut, end):
+    (workspace.folder / "shelfwise.toml").write_text(f"[labels]\nfrozen = true\ncontext = {context}")
+    config, ledger = (folder := open_folder(workspace.folder)).config, Ledger.read(folder.store)
+    shop = prepare(ledger.before(cut), config).shop
+    engine = Engine(snapshot_of(shop), train(shop, config, SILENT).model, Occasion(cut))
+    later = impressions_of(ledger, config.labels).table.filter(
+        pl.col("time").is_between(cut, end, closed="left")
+    )
+    blocks = list(slates_seen(engine, later.drop_nulls([LABEL + action for action in ACTIONS]), None))
+    test, asked = (
+        pl.concat(rows for rows, _ in blocks),
+        np.vstack([np.hstack(features_of(slate)) for _, slate in blocks]),
+    )
+    heads = [engine.model.scorer.heads(slate) for _, slate in blocks]
+    parts = seen_examples(shop, engine.model.recipe, config, SILENT)
+    seen, features = (
+        pl.concat(part.impressions for part in parts),
+        np.vstack([part.features for part in parts]),
+    )
+    for action in ACTIONS:
+        label = pl.col(LABEL + action)
+        rates = shop.impressions.group_by("item").agg(rate=label.sum(), count=label.count())
+        usual = shop.impressions.select(label.mean()).item()
+        rate = test.join(rates, on="item", how="left", maintain_order="left").fill_null(0)
+        baselines = {
+            "smoothed item rate": ((rate["rate"] + 20 * usual) / (rate["count"] + 20)).to_numpy(),
+            "logistic regression": logistic_regression(
+                features, seen[LABEL + action].to_numpy(), asked, engine.model.recipe.features
+            ),
+        }
+        labels, ours = test[LABEL + action].to_numpy(), np.concatenate([own[action] for own in heads])
+        totals = {
+            name: group_aucs(labels, scores, test["user"].to_numpy()).totals
+            for name, scores in (baselines | {"head": ours}).items()
+        }
+        for name, own in paired_bootstrap(
+            {name: totals[name] for name in baselines}, dict.fromkeys(baselines, totals["head"])
+        ).items():
+            yield (
+                str(context),
+                action,
+                own.challenger.value,
+                reliability(labels, ours).error,
+                name,
+                own.baseline.value,
+                *own.difference,
+            )
+
+
+def main(span):
+    with TemporaryDirectory() as scratch:
+        files = [DATA / f"{name}.parquet" for name in ("log", "item_features", "user_features")]
+        workspace = Workspace.create(Path(scratch), *files)
+        rows = [row for context in ([], ["tab"]) for row in trial(workspace, context, *span)]
+    columns = ["context", "head", "GAUC", "calibration error", "baseline", "its GAUC", "lead", "low", "high"]
+    show("KuaiRand, per-user GAUC", pl.DataFrame(rows, columns, orient="row"))
+
+
+if __name__ == "__main__":
+    main((VALIDATION, TEST) if sys.argv[1:] == ["validation"] else (TEST, END))

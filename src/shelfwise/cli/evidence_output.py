@@ -1,0 +1,87 @@
+"""Backtests, comparisons and audits, as tables or as JSON."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import polars as pl
+
+from shelfwise.cli.output import show_frame, show_json, show_lines, show_table
+
+if TYPE_CHECKING:
+    from shelfwise.evaluation.audit import Audit
+    from shelfwise.selection.backtest import Backtest
+    from shelfwise.selection.comparison import Evaluation
+
+
+def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
+    if as_json:
+        return show_json(evaluation.as_json())
+    show_lines([evaluation.power])
+    tables = {
+        "Held out": evaluation.periods,
+        "The challenger less the baseline, with 95% intervals": evaluation.metrics,
+        "Slices; one too thin to judge has no interval": evaluation.slices,
+        "Calibration error": evaluation.calibration.select("side", "head", "error").unique(
+            maintain_order=True
+        ),
+        f"Off-policy estimates of {evaluation.plan.reward} for each impression": evaluation.off_policy,
+    }
+    for title, frame in tables.items():
+        if frame.height:
+            show_frame(frame, title)
+    return show_lines([evaluation.verdict])
+
+
+def show_audit(audit: "Audit", as_json: bool) -> None:
+    if as_json:
+        summary = {"passed": audit.passed, "trainable": audit.trainable, "findings": audit.findings()}
+        return show_json(msgspec.structs.asdict(audit) | summary)
+    checks = [own for own in (*audit.checks, audit.drift) if own]
+    figures = [
+        (
+            own.name,
+            "n/a" if own.value is None else f"{round(own.value, 4):,g}",
+            own.limit,
+            "ok" if own.passed else "FAILS",
+        )
+        for own in checks
+    ]
+    show_table("Checks", ["Check", "Found", "Must be", ""], figures)
+    if audit.heads:
+        show_frame(pl.DataFrame(msgspec.to_builtins(audit.heads)).drop("fault"), "Labels")
+    trained = f"Heads that will be trained: {', '.join(audit.trainable) or 'none'}."
+    return show_lines([*audit.findings(), trained, "Passed." if audit.passed else "Failed."])
+
+
+def show_backtest(backtest: "Backtest", as_json: bool) -> None:
+    periods, metrics = backtest.periods, backtest.metrics
+    if as_json:
+        frames = {"periods": periods, "metrics": metrics, "sources": backtest.sources}
+        print(
+            json.dumps(
+                {"horizon": backtest.horizon} | {name: frame.to_dicts() for name, frame in frames.items()},
+                default=str,
+            )
+        )
+        return
+    models = metrics["model"].unique(maintain_order=True).to_list()
+    span = f"{periods['start'][0]:%Y-%m-%d %H:%M} to {periods['end'][-1]:%Y-%m-%d %H:%M} UTC"
+    title = f"Held out: {periods.height} x {backtest.horizon}, {span}, {periods['users'].sum():,} pages"
+    rows = [
+        (name, *map(_metric, own.iter_rows(named=True)))
+        for (name,), own in metrics.group_by("metric", maintain_order=True)
+    ]
+    show_table(title, ["Metric", *models], rows)
+    print("In brackets: the 95% interval of shelfwise's lead, by paired bootstrap over users.")
+    if not periods["learned"].all():
+        print("There was too little data to learn from before some periods. Those were scored by rules.")
+    sources = [
+        (name, f"{recall:.4f}", "" if alone is None else f"{alone:.4f}")
+        for name, recall, alone in backtest.sources.rows()
+    ]
+    show_table("Candidate sources", ["Source", "Recall", "Found by it alone"], sources)
+
+
+def _metric(row: dict[str, Any]) -> str:
+    return f"{row['value']:.4f}" + ("" if row["low"] is None else f" [{row['low']:+.3f}, {row['high']:+.3f}]")

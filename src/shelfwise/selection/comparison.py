@@ -1,0 +1,215 @@
+"""Two sides on the same held-out periods, judged by a plan."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from msgspec.structs import replace
+
+from shelfwise.core.durations import iso
+from shelfwise.core.errors import InputError
+from shelfwise.core.events import WATCH_TIME
+from shelfwise.core.progress import Progress
+from shelfwise.engine.config import Config
+from shelfwise.evaluation.bootstrap import paired_bootstrap
+from shelfwise.evaluation.calibration import reliability
+from shelfwise.evaluation.periods import last_periods, outcomes_in
+from shelfwise.evaluation.power import paired_power
+from shelfwise.evaluation.slices import compare_slices
+from shelfwise.evaluation.support import Refusal
+from shelfwise.evaluation.totals import Totals, numbered
+from shelfwise.selection.contenders import Contender, Past, Side
+from shelfwise.selection.measuring import TAKEN, HeldOut, Measured, measure
+from shelfwise.selection.plans import EvaluationPlan, Outcome
+from shelfwise.selection.policy_values import estimates
+from shelfwise.selection.slicing import item_slices, user_slices
+from shelfwise.snapshot.impressions import impressions_of
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.log import log_of
+from shelfwise.snapshot.plan import fit_plan
+
+SIDES = ("baseline", "challenger")
+_FIGURES = dict.fromkeys([*SIDES, "difference", "low", "high"], pl.Float64)
+_NO_PROBABILITIES = "No impression of the period has both a logged probability and the plan's reward."
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    plan: EvaluationPlan
+    power: str
+    outcome: Outcome
+    verdict: str
+    flags: list[str]  # why the difference may not be the models' own
+    periods: pl.DataFrame  # start, end, and where each side's model came from
+    metrics: pl.DataFrame  # metric, baseline, challenger, and their difference with its low and high
+    slices: pl.DataFrame  # slice, label, metric, users, the same, and is_harmed
+    calibration: pl.DataFrame  # side, head, error, and for each bin: rows, predicted, observed
+    off_policy: pl.DataFrame  # side, estimator, value, low, high, refusal
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: own.to_dicts() if isinstance(own, pl.DataFrame) else own for name, own in vars(self).items()
+        }
+
+
+def compare(
+    ledger: Ledger, config: Config, models: Path, plan: EvaluationPlan, progress: Progress
+) -> Evaluation:
+    measured: dict[str, list[Measured]] = {side: [] for side in SIDES}
+    periods, by_user, by_item = [], [], []
+    flags: dict[str, None] = {}
+    for period, contenders, held_out in _periods(ledger, config, models, plan, progress):
+        with progress.task("Scoring held-out users", len(SIDES)) as advance:
+            for side, contender in zip(SIDES, contenders, strict=True):
+                measured[side].append(measure(contender, held_out, plan))
+                advance(1)
+        first, second = contenders
+        flags |= {name: None for name, own in first.eligibility.items() if own != second.eligibility[name]}
+        periods.append((*map(iso, period), first.origin, second.origin))
+        rows = measured["baseline"][-1].rows.with_columns(theirs=measured["challenger"][-1].rows["numerator"])
+        by_user.append(
+            rows.filter(metric=plan.metric).join(user_slices(first.engine, ledger), on="user", how="left")
+        )
+        by_item.append(
+            rows.filter(metric=TAKEN).join(item_slices(first.engine, ledger), on="item", how="left")
+        )
+    if not any(own.height for own in by_user):
+        raise InputError(
+            f"The log's last periods hold nothing to measure {plan.metric} on, or have no past. Import more."
+        )
+    before, after = (_totals(pl.concat(own.rows for own in measured[side])) for side in SIDES)
+    compared = paired_bootstrap(before, after)
+    slices = pl.concat([_slices(pl.concat(own, how="diagonal"), plan) for own in (by_user, by_item)])
+    main, harmed = compared[plan.metric], slices.filter("is_harmed")
+    outcome = "fail" if harmed.height else plan.outcome_of(main)
+    value, low, high = main.difference
+    moved = f"{plan.metric} moves by {value:+.4f} [{low:+.4f}, {high:+.4f}]"
+    verdict = f"{outcome.capitalize()}: {moved}, and the rule is {plan.rule}."
+    verdict += "".join(
+        f" It is worse beyond the margin for {name}: {label}."
+        for name, label in harmed.select("slice", "label").rows()
+    )
+    if flags:
+        verdict += f" Not like for like: the sides differ in {', '.join(flags)}."
+    figures = [
+        (name, own.baseline.value, own.challenger.value, *own.difference) for name, own in compared.items()
+    ]
+    coverage = (
+        pl.Series([own.coverage for own in measured[side]], dtype=pl.Float64).mean() for side in SIDES
+    )
+    return Evaluation(
+        plan=plan,
+        power=_power(before[plan.metric], after[plan.metric], plan),
+        outcome=outcome,
+        verdict=verdict,
+        flags=list(flags),
+        periods=pl.DataFrame(periods, ["start", "end", *SIDES], orient="row"),
+        metrics=pl.DataFrame(
+            [*figures, ("coverage", *coverage, None, None, None)],
+            {"metric": pl.String, **_FIGURES},
+            orient="row",
+        ).fill_nan(None),
+        slices=slices,
+        calibration=_calibration(measured),
+        off_policy=_off_policy(measured, plan.reward),
+    )
+
+
+def _periods(
+    ledger: Ledger, config: Config, models: Path, plan: EvaluationPlan, progress: Progress
+) -> Iterator[tuple[tuple[int, int], list[Contender], HeldOut]]:
+    whole = fit_plan(ledger, config.learning)
+    log, page = (
+        log_of(ledger.events, whole),
+        {"rows": plan.rows, "cols": plan.cols, "min_length": plan.min_length},
+    )
+    read = {}
+    for period in reversed(last_periods(log.times, whole.horizon, plan.periods)):
+        if whole.target not in ledger.before(period.start).events["type"]:
+            continue
+        past = Past(ledger, period.start, whole, config, models, progress)
+        contenders = [past.contender(Side.parse(own), **page) for own in (plan.baseline, plan.challenger)]
+        context = tuple(
+            sorted({own.name for side in contenders for own in side.engine.model.recipe.plan.context})
+        )
+        if context not in read:
+            read[context] = impressions_of(ledger, replace(config.labels, context=context))
+        within = pl.col("asked_at").is_between(period.start, period.end, closed="left")
+        seen, actions = (own.table.filter(within), own.actions) if (own := read[context]) else (None, ())
+        since = log.part(*log.times.searchsorted([period.start, period.end]))
+        yield (period.start, period.end), contenders, HeldOut(outcomes_in(log, period), since, seen, actions)
+
+
+def _totals(rows: pl.DataFrame) -> dict[str, Totals]:
+    """For each metric, one entry for each user, with all their periods."""
+    rows = rows.with_columns(user=numbered(rows["user"].to_numpy()))
+    return {
+        name: Totals(own["numerator"].to_numpy(), own["denominator"].to_numpy()).by_user(
+            own["user"].to_numpy(), rows["user"].n_unique()
+        )
+        for (name,), own in rows.partition_by("metric", as_dict=True).items()
+    }
+
+
+def _power(before: Totals, after: Totals, plan: EvaluationPlan) -> str:
+    measured = before.denominators != 0
+    return paired_power(before.at(measured), after.at(measured)).sentence(
+        before.measured, plan.effect * before.value
+    )
+
+
+def _slices(rows: pl.DataFrame, plan: EvaluationPlan) -> pl.DataFrame:
+    found = []
+    for name in rows.select(pl.selectors.string()).drop("metric").columns:
+        own = rows.drop_nulls(name)
+        ours, theirs = (
+            Totals(own[column].to_numpy(), own["denominator"].to_numpy())
+            for column in ("numerator", "theirs")
+        )
+        for label, users, before, after, difference in compare_slices(
+            ours, theirs, own[name].to_numpy(), own["user"].to_numpy()
+        ):
+            is_harmed = bool(difference and difference.high < -plan.slice_margin * before)
+            found.append(
+                (name, label, own["metric"][0], users, before, after, *(difference or (None,) * 3), is_harmed)
+            )
+    schema = {
+        **dict.fromkeys(["slice", "label", "metric"], pl.String),
+        "users": pl.Int64,
+        **_FIGURES,
+        "is_harmed": pl.Boolean,
+    }
+    return pl.DataFrame(found, schema, orient="row")
+
+
+def _calibration(measured: dict[str, list[Measured]]) -> pl.DataFrame:
+    bins = []
+    for side, periods in measured.items():
+        for head in sorted({head for period in periods for head in period.chances}):
+            rows = pl.concat(period.chances[head] for period in periods if head in period.chances)
+            table = reliability(rows["observed"].to_numpy(), rows["predicted"].to_numpy())
+            name = f"{head}, in seconds" if head == WATCH_TIME else head
+            bins += [
+                (side, name, table.error, *own)
+                for own in zip(*(column.tolist() for column in table), strict=True)
+            ]
+    schema = {"side": str, "head": str, "error": float, "rows": int, "predicted": float, "observed": float}
+    return pl.DataFrame(bins, schema, orient="row")
+
+
+def _off_policy(measured: dict[str, list[Measured]], reward: str) -> pl.DataFrame:
+    rows: list[tuple[Any, ...]] = []
+    for side, periods in measured.items():
+        if not (chosen := [period.choices for period in periods if period.choices is not None]):
+            rows.append((side, "all", None, None, None, _NO_PROBABILITIES))
+            continue
+        for name, own in estimates(pl.concat(chosen, how="diagonal"), reward).items():
+            rows.append(
+                (side, name, None, None, None, own.reason)
+                if isinstance(own, Refusal)
+                else (side, name, *own, None)
+            )
+    schema = {"side": str, "estimator": str, "value": float, "low": float, "high": float, "refusal": str}
+    return pl.DataFrame(rows, schema, orient="row")

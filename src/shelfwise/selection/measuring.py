@@ -1,0 +1,76 @@
+"""Everything that is measured of one side in one period."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from shelfwise.evaluation.periods import Outcomes
+from shelfwise.selection.contenders import Contender
+from shelfwise.selection.plans import GAUC, EvaluationPlan
+from shelfwise.selection.policy_values import choices
+from shelfwise.selection.scoring import sampled, score_engine
+from shelfwise.selection.seen_scores import predict
+from shelfwise.snapshot.impressions import CONTEXT, LABEL, PLACEMENT
+from shelfwise.snapshot.log import Log
+
+TAKEN = "page_recall"  # a row for each item that a user took, which is what items are sliced by
+ROW = pl.Schema(
+    {
+        "metric": pl.String(),
+        "user": pl.Int64(),
+        "item": pl.Int64(),
+        "numerator": pl.Float64(),
+        "denominator": pl.Float64(),
+    }
+)
+
+
+class HeldOut(NamedTuple):
+    outcomes: Outcomes
+    log: Log
+    impressions: pl.DataFrame | None
+    actions: tuple[str, ...]
+
+
+class Measured(NamedTuple):
+    rows: pl.DataFrame  # of ROW. They depend on what was held out alone, so two sides' line up
+    chances: dict[str, pl.DataFrame]  # by head: predicted, observed
+    choices: pl.DataFrame | None
+    coverage: float | None
+
+
+def measure(contender: Contender, held_out: HeldOut, plan: EvaluationPlan) -> Measured:
+    rows, chances, chosen, coverage = [], {}, None, None
+    if len(users := sampled(held_out.outcomes.users)):
+        scores = score_engine(
+            contender.engine, users, held_out.outcomes, contender.page, plan.top, plan.pages
+        )
+        by_user = scores.by_user.unpivot(index="user", variable_name="metric", value_name="numerator")
+        pairs = held_out.outcomes.pairs[np.isin(held_out.outcomes.pairs >> 32, users)]
+        taken = pl.DataFrame(
+            {"user": pairs >> 32, "item": pairs & 0xFFFFFFFF, "numerator": np.isin(pairs, scores.found)}
+        )
+        rows += [
+            own.with_columns(denominator=1) for own in (by_user, taken.with_columns(metric=pl.lit(TAKEN)))
+        ]
+        coverage = scores.coverage
+    if (seen := held_out.impressions) is not None and seen.height:
+        since = None if contender.frozen else held_out.log
+        predicted = predict(contender.engine, seen, since)
+        rows += [
+            predicted.aucs(own, plan.gauc_by).with_columns(metric=pl.lit(GAUC + own))
+            for own in held_out.actions
+        ]
+        for action in predicted.as_shown.keys() & {*held_out.actions}:
+            observed = predicted.impressions[LABEL + action]
+            chances[action] = pl.DataFrame(
+                {"predicted": predicted.as_shown[action], "observed": observed}
+            ).drop_nulls()
+        logged = seen.drop_nulls("probability").filter(
+            pl.col(CONTEXT + PLACEMENT).fill_null(contender.placement) == contender.placement
+        )
+        if logged.height and plan.reward in held_out.actions:
+            chosen = choices(contender, logged, since)
+    typed = (own.cast({name: ROW[name] for name in own.columns}) for own in rows)
+    return Measured(pl.concat([ROW.to_frame(), *typed], how="diagonal"), chances, chosen, coverage)

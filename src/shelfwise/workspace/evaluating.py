@@ -1,0 +1,57 @@
+"""Comparing two sides by a plan, which is stored before anything is measured."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from shelfwise.core.durations import now
+from shelfwise.core.errors import InputError
+from shelfwise.core.files import atomically
+from shelfwise.core.progress import Progress, notices
+from shelfwise.core.settings import checked
+from shelfwise.selection.comparison import Evaluation, compare
+from shelfwise.selection.plans import EvaluationPlan
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.workspace.engines import open_folder
+
+
+def evaluate_pair(
+    path: Path, plan_file: Path | None, given: Mapping[str, Any], power_only: bool, progress: Progress
+) -> Evaluation:
+    plan, folder = _plan(plan_file, given), open_folder(path)
+    record = path / "evaluations" / str(now())
+    if not power_only:
+        _write(
+            record / "plan.json", {"plan": plan, "revision": folder.store.revision, "config": folder.config}
+        )
+    evaluation = compare(
+        Ledger.read(folder.store, folder.config.catalog.leave_out),
+        folder.config,
+        folder.models,
+        plan,
+        progress,
+    )
+    if not power_only:
+        _write(record / "result.json", evaluation.as_json())
+        notices.info(f"The plan and the result are in {record}.")
+    return evaluation
+
+
+def _plan(file: Path | None, given: Mapping[str, Any]) -> EvaluationPlan:
+    try:
+        written = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+    except ValueError as error:
+        raise InputError(f"{file} is not valid TOML: {error}") from error
+    return checked(
+        written | {name: own for name, own in given.items() if own is not None},
+        EvaluationPlan,
+        str(file or "The plan"),
+    )
+
+
+def _write(path: Path, content: Any) -> None:
+    with atomically(path) as staged:
+        staged.write_bytes(msgspec.json.format(msgspec.json.encode(content)))
