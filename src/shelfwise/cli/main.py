@@ -6,7 +6,13 @@ import sys
 
 import typer
 
-from shelfwise.cli import answer_commands, data_commands, evidence_commands, service_commands
+from shelfwise.cli import (
+    answer_commands,
+    data_commands,
+    evidence_commands,
+    service_commands,
+    simulation_commands,
+)
 from shelfwise.core.errors import InputError, ShelfwiseError
 from shelfwise.core.progress import notices
 
@@ -21,6 +27,7 @@ app.add_typer(data_commands.commands)
 app.add_typer(answer_commands.commands)
 app.add_typer(evidence_commands.commands)
 app.add_typer(service_commands.commands)
+app.add_typer(simulation_commands.commands)
 
 
 class _Notices(logging.Handler):

@@ -36,6 +36,9 @@ if TYPE_CHECKING:
     from shelfwise.selection.backtest import Backtest
     from shelfwise.selection.comparison import Evaluation
     from shelfwise.serving.replay import Replay
+    from shelfwise.simulation.comparing import Simulation
+    from shelfwise.simulation.loop import Rounds
+    from shelfwise.simulation.remote import Api
     from shelfwise.workspace.answers import Answers
     from shelfwise.workspace.learning import Learning
 
@@ -283,6 +286,36 @@ class Workspace:
 
         require_between(1, 36_500, days, "days")
         return traffic(self.folder, now() - days * DAY)
+
+    def simulate(
+        self,
+        baseline: str | None = None,
+        challenger: str | None = None,
+        *,
+        client: "Api | None" = None,
+        **options: Any,
+    ) -> "Simulation":
+        """Compare two sides on virtual users, here or through a `client`. docs/simulation.md has the rest."""
+        from shelfwise.workspace.simulating import simulate
+
+        return simulate(self.folder, (baseline, challenger), client, options, self.progress)
+
+    def simulate_rounds(self, rounds: int = 5, **options: Any) -> "Rounds":
+        """Serve virtual users and retrain on what they do, again and again, on a temporary copy."""
+        from shelfwise.workspace.simulating import simulate_rounds
+
+        return simulate_rounds(self.folder, options | {"rounds": rounds}, self.progress)
+
+    @classmethod
+    def generate(
+        cls, folder: str | Path, *, files_only: bool = False, progress: Progress | None = None, **sizes: int
+    ) -> Self:
+        """Make a workspace from a simulated log of so many `events`, `users`, `items` and `days`."""
+        from shelfwise.workspace.simulating import generate
+
+        path = Path(folder).expanduser()
+        files = generate(path, sizes, progress or default_progress())
+        return cls.create(path, *([] if files_only else files), progress=progress)
 
     def backup(self, folder: str | Path) -> None:
         from shelfwise.folder.backups import back_up
