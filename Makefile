@@ -24,6 +24,8 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.live
 	$(BIN)/python -m benchmarks.crashes
 	$(BIN)/python -m benchmarks.statistics
+	$(BIN)/python -m benchmarks.heads
+	$(BIN)/python -m benchmarks.simulation
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
@@ -21,7 +22,7 @@ __all__ = ["ApiError", "Client", "Event"]
 ResponseT = TypeVar("ResponseT")
 Place = tuple[float, float]
 
-PASSING = (408, 429, 502, 503, 504)  # statuses after which the same request may succeed
+PASSING = (408, 502, 503, 504)  # statuses after which the same request may succeed
 LONGEST_PAUSE = 5.0  # seconds
 MOST_WAITING = 100_000  # events
 
@@ -68,6 +69,7 @@ class NearbyAsking(TypedDict, total=False):
     order: str
     filters: Sequence[str]
     prefer: Sequence[str]
+    context: Mapping[str, Any]
     item_filters: Sequence[str]
     placement: str
     top: int
@@ -166,20 +168,22 @@ class Client:
         return self._call("PUT", "offers", says.Changed, offers=offers)
 
     def send(self, events: Iterable[Event]) -> says.Receipt:
-        """Send any number of events now. They are on disk when it returns."""
-        keyed, total = list(map(_keyed, events)), says.Receipt(0, [], 0)
-        for first in range(0, len(keyed), self._batch):
-            receipt = self._call("POST", "events", says.Receipt, events=keyed[first : first + self._batch])
+        """Send any number of events now. They are on disk when it returns; if it raises, send them again."""
+        keyed, total, first = list(map(_keyed, events)), says.Receipt(0, [], 0), 0
+        while batch := self._batch_at(keyed, first):
+            receipt = self._call("POST", "events", says.Receipt, events=batch)
             total.accepted += receipt.accepted
             total.duplicates += receipt.duplicates
             total.rejected += [says.Rejection(first + own.index, own.reason) for own in receipt.rejected]
+            first += len(batch)
         return total
 
     def track(self, event: Event) -> None:
         """Queue an event without waiting. It goes with the next batch, or at `flush` or `close`."""
         if self._is_closed or len(self._waiting) >= MOST_WAITING:
             raise ApiError(None, "The client is closed, or too many events are waiting for the server.")
-        msgspec.json.encode(event)  # One that can't be sent must fail here, and not hold up the queue.
+        # One that can't be sent must fail here, and not hold up the queue.
+        msgspec.json.decode(msgspec.json.encode(event), type=Event)
         self._waiting.append(_keyed(event))
         if len(self._waiting) >= self._batch:
             self._is_full.set()
@@ -187,7 +191,7 @@ class Client:
     def flush(self) -> None:
         """Send what is queued. If that fails, it stays queued. Rejected events are logged."""
         with self._flushing:
-            while batch := self._waiting[: self._batch]:
+            while batch := self._batch_at(self._waiting, 0):
                 for rejection in self.send(batch).rejected:
                     _log.warning("An event was rejected: %s", rejection.reason)
                 del self._waiting[: len(batch)]
@@ -196,8 +200,15 @@ class Client:
         self._is_closed = True
         self._is_full.set()
         self._sender.join()
-        self.flush()
-        self._http.close()
+        with closing(self._http):
+            self.flush()
+
+    def _batch_at(self, events: list[Event], first: int) -> list[Event]:
+        """An order's lines stay together, since a second line of an item in a later batch is a duplicate."""
+        end = first + self._batch
+        while end < len(events) and events[end].order_id and events[end].order_id == events[end - 1].order_id:
+            end += 1
+        return events[first:end]
 
     def _keep_sending(self) -> None:
         while not self._is_closed:
@@ -216,7 +227,7 @@ class Client:
                 if response.is_success:
                     return msgspec.json.decode(response.content, type=kind)
                 error = ApiError(response.status_code, _detail(response))
-            except httpx.TransportError as cause:
+            except (httpx.TransportError, msgspec.DecodeError) as cause:
                 error = ApiError(None, repr(cause))
             if attempt == self._retries or error.status not in (None, *PASSING):
                 raise error
@@ -225,9 +236,9 @@ class Client:
 
 
 def _keyed(event: Event) -> Event:
-    return msgspec.structs.replace(
-        event, event_id=event.event_id or uuid.uuid4().hex, timestamp=event.timestamp or datetime.now(UTC)
-    )
+    """It changes the caller's own event, so that the caller's retry is known as one too."""
+    event.event_id, event.timestamp = event.event_id or uuid.uuid4().hex, event.timestamp or datetime.now(UTC)
+    return event
 
 
 def _detail(response: httpx.Response) -> str:

@@ -14,6 +14,8 @@ from shelfwise.core.settings import checked
 from shelfwise.engine.config import Config
 from shelfwise.folder.config_file import ImportConfig, ServingConfig
 from shelfwise.pages.wording import REASONS, TITLES
+from shelfwise.ranking.value import DEFAULT_WEIGHTS
+from shelfwise.selection.plans import EvaluationPlan
 from tests.conftest import ROOT
 from tests.servers import Server
 
@@ -84,6 +86,14 @@ def test_every_example_of_a_config_is_valid(text):
     sections.pop("import", None)
     checked(sections.pop("serving", {}), ServingConfig, "docs")
     assert isinstance(checked(sections, Config, "docs"), Config)
+
+
+def test_the_documented_plan_and_weights_are_the_defaults():
+    plan = tomllib.loads(blocks(ROOT / "docs/comparing.md", "ini")[0])
+    assert plan == {
+        name: own for name, own in msgspec.structs.asdict(EvaluationPlan()).items() if own is not None
+    }
+    assert tomllib.loads(blocks(ROOT / "docs/labels.md", "toml")[0])["value"] == DEFAULT_WEIGHTS
 
 
 def test_every_code_that_can_be_reworded_is_listed():

@@ -47,16 +47,22 @@ def test_a_token_acts_for_its_own_person_only(shop):
         status(shop, ann, "/v1/users/profile", user_id="baker1"),
         status(shop, ann, "/v1/page", explain=True),
         status(shop, ann, "/v1/page", fields=["margin"]),
+        status(shop, ann, "/v1/page", filters=["Margin>1"]),
+        status(shop, ann, "/v1/users/profile", avoid=["margin>1"]),
         status(shop, guest, "/v1/page", session_id="t"),
         status(shop, guest, "/v1/page", user_id="novice"),
         status(shop, guest, "/v1/users/profile"),
     ]
     assert set(refusals) == {403}
-    events = [{"item_id": "tin"}, event("baker1", "tin")]
+    events = [{"item_id": "tin", "event_id": "1"}, event("baker1", "tin")]
+    events += [
+        event("novice", "tin", **lie) for lie in ({"order_id": "1001"}, {"price": 1e9}, {"quantity": 1e9})
+    ]
     receipt = shop.http.post(
         "/v1/events", json={"events": events}, headers={"Authorization": f"Bearer {ann}"}
     ).json()
     assert (receipt["accepted"], receipt["rejected"][0]["index"]) == (1, 1)
+    assert shop.send(event("baker1", "tin", event_id="1"))["accepted"] == 1
     assert shop.post("users/export", user_id="novice")["events"][-1]["item_id"] == "tin"
 
 
@@ -97,6 +103,7 @@ PROBLEMS = [
     ("page", {"user_id": "ann", "fields": ["_product"]}, 422, "no column"),
     ("page", {"user_id": "ann", "cursor": "abc"}, 422, "cursor"),
     ("page", {"user_id": "ann", "placement": "attic"}, 404, "Choose from home"),
+    ("page", {"user_id": "ann", "context": {"country": ["DE"]}}, 422, "may be a list"),
     ("similar", {"item_ids": ["kite"]}, 404, "no item 'kite'"),
     ("nearby", {"item_id": "tin", "location": [1, 2]}, 422, "no offers"),
     ("events", {"events": [{}] * (LARGEST_BATCH + 1)}, 400, "<= 5000"),

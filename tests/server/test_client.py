@@ -88,6 +88,22 @@ def test_tracked_events_go_in_batches_and_wait_out_an_outage(connect, bar):
     assert (bar.status().events, len(network.paths)) == (11, 3)
 
 
+def test_the_callers_own_retry_stores_nothing_twice_and_an_order_stays_in_one_batch(connect, bar):
+    client, network = connect(batch=2, retries=0)
+    lines = [
+        Event(user_id="ann", item_id=item, type="purchase", order_id="o")
+        for item in ("tea-01", "tea-02", "tea-01")
+    ]
+    events, network.losses = [Event(user_id="ann", item_id="beer-01"), *lines], 1
+    with client:
+        with pytest.raises(ApiError):
+            client.send(events)
+        client.send(events)
+        with pytest.raises(ValueError, match="length"):
+            client.track(Event(user_id="ann", item_id="x" * 10**6))
+    assert bar.status().events == 4
+
+
 def test_a_refusal_is_not_tried_again(connect):
     client, network = connect()
     with client, pytest.raises(ApiError, match="404: There is no item 'kite'"):

@@ -1,9 +1,10 @@
 import pytest
 
 from shelfwise.folder.journals import open_store
+from shelfwise.serving.upkeep import Upkeep
 from tests.live import event, ids_in
 from tests.servers import eventually
-from tests.worlds import catalog
+from tests.worlds import campers, catalog, log
 
 BERLIN = [52.52, 13.4]
 
@@ -67,8 +68,9 @@ def test_a_bad_change_is_rejected_alone(own_copy, serve):
         7,
         {"item_id": "i1", "x": {}},
     ]
+    bad += [{"item_id": "mistyped", "price": 3}]
     changed = live.put("items", [*bad, {"item_id": "i2", "price": 2}])
-    assert (changed["accepted"], [own["index"] for own in changed["rejected"]]) == (1, [0, 1, 2, 3, 4])
+    assert (changed["accepted"], [own["index"] for own in changed["rejected"]]) == (1, [0, 1, 2, 3, 4, 5])
     assert live.put("items", bad)["accepted"] == live.put("items", [])["accepted"] == 0
     assert open_store(own_copy.folder).items().drop_nulls("price")["item_id"].to_list() == ["i2"]
 
@@ -85,11 +87,13 @@ def test_a_profile_acts_at_once_and_its_exclusions_cover_items_that_come_later(
     assert (profile["categories"], profile["exclusions"]) == (["Wine"], ["allergens=nuts"])
     if is_folded:
         live.refresh()
-    live.put("items", [{"item_id": "amaretto", "Allergens": "Milk, Nuts"}, {"item_id": "water"}])
+    live.put(
+        "items", [{"item_id": "amaretto", "Allergens": "Milk, Nuts"}, {"item_id": "water", "title": "Water"}]
+    )
     listed = live.post("recommendations", user_id="ann", top=500)
     assert (listed["fallback"], ids_in(listed)[0][:4]) == (None, "wine")
     assert {"amaretto", "water"} & set(ids_in(listed)) == {"water"}
-    assert (bar.profile("ann"), bar.status().events) == (profile, 1)
+    assert (bar.profile("ann") | {"warnings": []}, bar.status().events) == (profile, 1)
 
 
 @pytest.mark.parametrize("is_folded", [False, True])
@@ -131,3 +135,57 @@ def test_an_import_is_taken_up_at_once(own_copy, serve):
     own_copy.import_data(items=catalog([(best, True)], "hidden"))
     live.tick()
     assert best not in ids_in(live.post("page", user_id="u1"))
+
+
+def test_a_refused_config_is_taken_up_once_the_catalog_fits_it_and_a_restart_keeps_the_last_good_one(
+    own_copy, serve
+):
+    live = serve(own_copy)
+    best = ids_in(live.post("page", user_id="u1"))[0]
+    live.configure('[business]\nhide = ["colour=red"]')
+    Upkeep(own_copy.folder, live._edition_path, "rules").stop()
+    live.put("items", [{"item_id": best, "colour": "red"}])
+    live.refresh()
+    live.tick()
+    assert best not in ids_in(live.post("page", user_id="u1"))
+
+
+def test_an_id_that_only_live_events_name_is_shown_to_nobody_where_there_is_a_catalog(bar, make, serve):
+    for workspace, is_shown in (bar, False), (make(log(campers())), True):
+        live = serve(workspace)
+        live.send(event("ann", "undefined"))
+        live.refresh()
+        assert ("undefined" in ids_in(live.post("recommendations", user_id="bob", top=100))) == is_shown
+
+
+def test_groups_can_be_excluded_and_are_not_mistaken_for_items(make, serve):
+    live = serve(
+        make(log(campers()), catalog([("tent", None), ("tin", "box"), ("crate", "box")], "group_id"))
+    )
+    assert not {"tin", "crate", "tent"} & set(
+        ids_in(live.post("recommendations", user_id="?", exclude=["box", " tent "]))
+    )
+    assert "group" in live.put("items", [{"item_id": "box", "title": "Box"}])["rejected"][0]["reason"]
+
+
+def test_a_page_is_replayed_after_a_new_item_has_changed_its_group(bar, serve):
+    live = serve(bar)
+    live.put("items", [{"item_id": own, "group_id": "G"} for own in ("n2", "beer-02")])
+    live.put("items", [{"item_id": "n2", "group_id": "H"}])
+    assert live.replay(live.post("recommendations", user_id="ann", top=100)).is_exact
+
+
+def test_a_profile_tells_its_caller_and_not_the_log_what_excludes_nothing(bar, serve, caplog):
+    live = serve(bar)
+    assert (
+        "coeliac"
+        in live.post("users/profile", user_id="ann", avoid=["allergens=coeliac", "abv>0"])["warnings"][0]
+    )
+    assert "coeliac" not in caplog.text
+    many = "allergens=" + "|".join(map(str, range(101)))
+    assert live.http.post("/v1/users/profile", json={"user_id": "ann", "avoid": [many]}).status_code == 422
+    assert not [
+        own
+        for own in live.http.get("/v1/onboarding?user_id=ann").json()["picks"]
+        if "whisky" in own["item_id"]
+    ]

@@ -78,7 +78,14 @@ def test_each_bad_event_is_rejected_with_its_cause_and_sinks_no_other(own_copy, 
     ] == []
     huge = b'{"events": [{"value": 1e999}, {"user_id": "ann", "item_id": "i3"}]}'
     assert counts(live.http.post("/v1/events", content=huge).json()) == (1, 0, 1)
-    assert stored(live, user_id="ann")["item_id"].to_list() == ["i1", "i2", "i3"]
+    cut = (
+        rb'{"events": [{"user_id": "ann", "item_id": "i4", "context": {"q": "\ud83d\ude00 \\ud83d \ud83d"}}]}'
+    )
+    assert counts(live.http.post("/v1/events", content=cut).json()) == (1, 0, 0)
+    assert stored(live, user_id="ann")["item_id"].to_list() == ["i1", "i2", "i3", "i4"]
+    assert json.loads(stored(live, item_id="i4", user_id="ann")["context"].item()) == {
+        "q": "😀 \\ud83d \ufffd"
+    }
 
 
 def test_every_field_is_stored_and_a_time_is_read_in_the_workspaces_zone(make, serve):

@@ -35,14 +35,13 @@ def test_an_unknown_user_gets_what_is_popular(learned):
 
 
 @pytest.mark.parametrize("damage", [shutil.rmtree, lambda folder: (folder / "arrays.bin").write_bytes(b"x")])
-def test_rules_stand_in_for_a_model_until_it_is_back(own_copy, trained, serve, damage, monkeypatch):
+def test_rules_stand_in_for_a_model_until_it_is_back(own_copy, trained, serve, damage):
     model = own_copy.status().candidate
     damage(own_copy.folder / "models" / model)
     live = serve(own_copy, model=model)
     assert assert_falls_back(live, "model_unavailable")["model"].startswith("rules-")
     assert live.http.get("/readyz").json()["degraded"] == ["model_unavailable"]
     shutil.copytree(trained.folder / "models" / model, own_copy.folder / "models" / model, dirs_exist_ok=True)
-    monkeypatch.setattr("shelfwise.serving.upkeep.MODEL_RETRY_SECONDS", 0)
     live.tick()
     assert live.post("page", user_id="u1")["model"] == model
 

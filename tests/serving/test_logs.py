@@ -5,6 +5,7 @@ import pytest
 
 from shelfwise import InputError
 from shelfwise.core.durations import DAY, now
+from shelfwise.folder.journals import open_store
 from tests.live import event, ids_in
 
 
@@ -42,7 +43,9 @@ def test_every_kind_of_answer_is_replayed_exactly_after_the_world_has_moved_on(e
 
 def test_a_record_outlives_its_inputs_and_then_expires(exploring):
     live = exploring
-    page = live.post("page", user_id="u1", context={"note": "free text"})
+    page = live.post(
+        "page", user_id="u1", context={"note": "free text", "item_ids": ["free text"]}, exclude=["free text"]
+    )
     live.await_log(page)
     live.send(event("u2", "i1"))
     live.refresh()
@@ -90,3 +93,21 @@ def test_clicks_and_revenue_are_counted_by_placement(live):
     )
     live.await_log(last)
     assert live.workspace.traffic().rows() == [("cart", 1, 0, 0, 1, 1, 5.0), ("home", 2, 1, 2, 1, 1, 6.0)]
+
+
+def test_an_impression_is_given_its_slot_and_probability_from_the_logs(exploring):
+    live = exploring
+    answers = [
+        live.post("page", user_id="u1"),
+        live.post("recommendations", user_id="u1"),
+        live.post("page", user_id="u1", exclude=["i1"]),
+    ]
+    live.await_log(answers[-1])
+    live.send(*(event("u1", ids_in(own)[9], "impression", request_id=own["request_id"]) for own in answers))
+    stored = open_store(live.workspace.folder).events().filter(type="impression").collect()
+    chances = [live.replay(own).logged["probability"][9] for own in answers]
+    assert stored.select("row", "position", "probability").rows() == [
+        (1, 1, chances[0]),
+        (None, 9, chances[1]),
+        (1, 1, None),
+    ]

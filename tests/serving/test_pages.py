@@ -74,7 +74,7 @@ def test_cursors_never_repeat_and_end_whoever_answers_and_whatever_arrives(live,
         seen, cursor = seen + ids_in(answer), answer["next"]
         live.send(event("u1", seen[-1]))
         if number == 1:
-            live.put("items", [{"item_id": "a new one"}])
+            live.put("items", [{"item_id": "a new one", "title": "Kite"}])
             live.refresh()
         if cursor is None:
             break

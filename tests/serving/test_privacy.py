@@ -1,7 +1,10 @@
+from datetime import UTC, datetime, timedelta
+
 import polars as pl
 import pytest
 
 from shelfwise import Workspace
+from shelfwise.core.durations import DAY, now
 from shelfwise.folder.journals import open_store
 from shelfwise.store.tables import metadata
 from tests.live import event, ids_in
@@ -118,3 +121,28 @@ def test_a_workspace_that_was_never_served_is_erased_too(make):
         1,
         ["someone"],
     )
+
+
+@pytest.mark.parametrize("finish", ["upkeep", "backup"])
+def test_an_erasure_that_is_cut_short_is_finished(known, monkeypatch, tmp_path, finish):
+    with monkeypatch.context() as patch:
+        patch.setattr("shelfwise.folder.erasing.purge", lambda *_: 1 / 0)
+        assert known.http.post("/v1/users/erase", json={"user_id": USER}).status_code == 500
+    known.tick() if finish == "upkeep" else known.workspace.backup(tmp_path / "backup")
+    assert traces(known.workspace.folder, known) == traces(tmp_path / "backup") == []
+
+
+def test_a_row_dated_a_little_ahead_stays_erased(make, monkeypatch):
+    ahead = pl.DataFrame(
+        {"user_id": [USER], "item_id": ["i1"], "timestamp": [datetime.now(UTC) + timedelta(hours=2)]}
+    )
+    (shop := make([HISTORY, ahead])).erase(USER)
+    monkeypatch.setattr("shelfwise.workspace.workspace.now", lambda: now() + DAY)
+    assert shop.import_data(ahead).stored == 0
+
+
+def test_a_session_that_was_never_merged_can_be_erased(own_copy, serve):
+    live = serve(own_copy)
+    live.send({"session_id": SESSION, "item_id": "i4"})
+    assert live.post("users/erase", session_id=SESSION)["events"] == 1
+    assert traces(own_copy.folder, live) == []

@@ -14,7 +14,7 @@ from shelfwise.store.store import Store
 from shelfwise.store.tables import SCHEMA_VERSION, metadata
 from tests.live import event, ids_in
 from tests.servers import eventually
-from tests.worlds import campers, log
+from tests.worlds import campers, configure, log
 
 
 def event_ids(folder):
@@ -69,6 +69,10 @@ def test_a_restore_under_a_running_server_takes_it_back_and_keeps_revoked_keys_r
     with pytest.raises(InputError, match="--replace"):
         Workspace.restore(tmp_path / "backup", folder)
     Workspace.restore(tmp_path / "backup", folder, replace=True)
+    assert (
+        live.http.post("/v1/events", json={"events": [event("u1", "i1", event_id="since")]}).status_code
+        == 503
+    )
     live.tick()
     assert live.post("page", user_id="u1")["rows"] == before["rows"]
     assert live.send(event("u1", "i1", event_id="after"))["accepted"] == 1
@@ -152,3 +156,46 @@ def test_scheduled_retraining_yields_a_candidate_and_nothing_more(own_copy, serv
     eventually(lambda: live.tick() or own_copy.status().candidate != served, 180)
     live.refresh()
     assert live.post("page", user_id="u1")["model"] == served
+
+
+def test_two_replicas_do_not_chase_each_others_snapshots(own_copy, serve):
+    first = serve(own_copy)
+    configure(own_copy, "")
+    second = serve(own_copy)
+    first.tick()
+    first.send(event("ann", "i1"))
+    first.refresh()
+    before = Store.open(own_copy.folder / "store").revision.number
+    for replica in (second, first) * 3:
+        replica.send(event("ann", "i1"))
+        replica.tick()
+    assert first.service.view.revision.number == second.service.view.revision.number == before
+
+
+def test_damaged_caches_are_rebuilt_and_a_failing_refresh_rests(own_copy, serve, monkeypatch):
+    serve(own_copy)
+    for index in own_copy.folder.glob("snapshots/*/arrays.json"):
+        index.write_text("")
+    configure(own_copy, "")
+    live, tries = serve(own_copy), []
+    assert len(ids_in(live.post("page", user_id="u1"))) == 48
+    shutil.rmtree(own_copy.folder / "snapshots")
+    monkeypatch.setattr(live.upkeep, "_publish", lambda _: tries.append(1) or 1 / 0)
+    for _ in range(3):
+        live.tick()
+    assert len(tries) == 1
+
+
+def test_a_restored_copy_does_not_revive_a_revoked_key(make, tmp_path):
+    key = (shop := make(log(campers()))).create_key("admin")
+    shop.backup(tmp_path / "backup")
+    shop.revoke_key(key)
+    assert Workspace.restore(tmp_path / "backup", tmp_path / "new").keys()["revoked"].count() == 1
+
+
+def test_a_database_that_has_gone_back_in_time_counts_as_down(live):
+    live.send(event("ann", "i1"))
+    with live.service._sql.journal.database.transaction() as connection:
+        connection.exec_driver_sql("UPDATE journal_head SET last = 0")
+    eventually(lambda: live.http.get("/readyz").json()["degraded"] == ["database_down"])
+    assert live.http.post("/v1/events", json={"events": [event("ann", "i1")]}).status_code == 503

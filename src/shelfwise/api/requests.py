@@ -23,7 +23,7 @@ Latitude = Annotated[float, Meta(ge=-90, le=90)]
 Longitude = Annotated[float, Meta(ge=-180, le=180)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Slot = Annotated[int, Meta(ge=0, le=1_000_000)]
-ContextValue = Annotated[str, Meta(max_length=256)] | int | float | bool
+ContextValue = Annotated[str, Meta(max_length=256)] | int | float | bool | None
 # Each entry is checked on its own, so that a bad one is rejected and the rest are kept.
 Batch = Annotated[list[Any], Meta(max_length=LARGEST_BATCH)]
 
@@ -42,14 +42,17 @@ class Personal(Message, kw_only=True):
     session_id: Id | None = None
 
 
-class Asking(Personal, kw_only=True):
+class Placed(Personal, kw_only=True):
     placement: Name | None = None
-    exclude: Annotated[list[Id], Meta(max_length=2000)] = []
-    filters: Conditions = []
-    location: Location | tuple[Latitude, Longitude] | None = None
     context: Annotated[
         dict[Name, ContextValue | Annotated[list[Id], Meta(max_length=100)]], Meta(max_length=50)
     ] = {}
+
+
+class Asking(Placed, kw_only=True):
+    exclude: Annotated[list[Id], Meta(max_length=2000)] = []
+    filters: Conditions = []
+    location: Location | tuple[Latitude, Longitude] | None = None
     fields: Names | None = None
     explain: bool = False
 
@@ -84,7 +87,7 @@ class RerankRequest(Asking, kw_only=True):
     item_ids: Annotated[list[Id], Meta(min_length=1, max_length=1000)]
 
 
-class NearbyRequest(Personal, kw_only=True):
+class NearbyRequest(Placed, kw_only=True):
     """Venues for an item, or for what a user would like. `filters` and `prefer` are about the offers."""
 
     location: Location | tuple[Latitude, Longitude]
@@ -94,14 +97,14 @@ class NearbyRequest(Personal, kw_only=True):
     filters: Conditions = []
     prefer: Conditions = []
     item_filters: Conditions = []
-    placement: Name | None = None
     top: Top | None = None
 
 
-class OnboardingRequest(Message, kw_only=True):
+class OnboardingRequest(Personal, kw_only=True):
     """Varied, popular items for a new user to pick from, and the questionnaire."""
 
     top: Annotated[int, Meta(ge=1, le=100)] = 24
+    placement: Name | None = None
     fields: Names | None = None
 
 
@@ -118,6 +121,7 @@ class Event(Message, kw_only=True):
     row: Slot | None = None
     position: Slot | None = None
     value: Amount | None = None
+    seconds: Amount | None = None
     quantity: Annotated[float, Meta(gt=0, le=1e12)] | None = None
     price: Amount | None = None
     order_id: Id | None = None

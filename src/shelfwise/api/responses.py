@@ -88,6 +88,7 @@ class Profile(Struct):
     budget: float | None
     experience: float | None
     exclusions: list[str]
+    warnings: list[str]
 
 
 class Token(Struct):

@@ -36,9 +36,11 @@ class Stock(NamedTuple):
 def gates_of(snapshot: Snapshot, occasion: Occasion) -> list[tuple[str, Flags]]:
     """The filters that hold for every user: each one's name, and the variants that pass it."""
     availability = snapshot.catalog.availability
+    # An item outside the catalog is known only from its first event on. Where there is a catalog, a live
+    # event is not enough: one bug in an app would put `undefined` on everyone's page.
+    in_log = (snapshot.variant_events > 0) & (snapshot.imported | ~availability.listed.any())
     return [
-        # An item outside the catalog is known only from its first event on.
-        ("not a product", ~availability.left_out & (availability.listed | (snapshot.variant_events > 0))),
+        ("not a product", ~availability.left_out & (availability.listed | in_log)),
         ("hidden", ~availability.hidden),
         ("out of stock", availability.in_stock),
         ("not yet published", availability.published <= occasion.moment),

@@ -1,7 +1,7 @@
 """Meeting a new user: items to pick from, and a questionnaire whose answers become a profile."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from statistics import fmean
 from typing import Annotated, Any
@@ -14,13 +14,14 @@ from shelfwise.core.arrays import Table, one_list
 from shelfwise.core.conditions import Condition, matching
 from shelfwise.core.errors import InputError
 from shelfwise.core.kernels import best_first
-from shelfwise.core.progress import notices
 from shelfwise.core.settings import Settings, require_between, require_one_of
 from shelfwise.engine.engine import Engine, top_of
 from shelfwise.engine.shown import Shown
 from shelfwise.ranking.caps import places_in_category
 from shelfwise.ranking.ranking import Ranking
 from shelfwise.snapshot.traits import LEVELS, TasteScale
+
+MOST_EXCLUDED = 100
 
 
 class Answer(Settings, frozen=True):
@@ -44,9 +45,9 @@ class Question(Settings, frozen=True):
     multiple: bool = False
 
 
-def picker(engine: Engine, count: int) -> tuple[Ranking, Table[Shown]]:
+def picker(engine: Engine, requests: Requests, count: int) -> tuple[Ranking, Table[Shown]]:
     """The best of each category, then the second best of each, and so on."""
-    ranking = engine.rank(Requests.one(None), 10 * count)
+    ranking = engine.rank(requests, 10 * count)
     order = ranking.order.values
     rounds = places_in_category(ranking.slate, ranking.order)[order]
     return ranking, top_of(ranking._replace(order=one_list(order[best_first(-rounds)])), count)
@@ -80,8 +81,8 @@ def chosen_answers(
     return chosen
 
 
-def updated_profile(old: Mapping[str, Any], answers: Sequence[Answer], items: pl.DataFrame) -> dict[str, Any]:
-    """What the answers speak to replaces the old, except that exclusions only add up.
+def stated_profile(answers: Sequence[Answer], items: pl.DataFrame) -> tuple[dict[str, Any], list[str]]:
+    """What the answers come to, and any warnings.
 
     Everything is checked against the catalog: a misspelt allergen column would exclude nothing.
     """
@@ -96,16 +97,31 @@ def updated_profile(old: Mapping[str, Any], answers: Sequence[Answer], items: pl
     for name in categories:
         require_one_of(spellings, name, "category")
     exclusions = {" ".join(condition.split()) for answer in answers for condition in answer.exclude}
-    for exclusion in sorted(exclusions):
-        _check_exclusion(exclusion, items)
+    require_between(
+        0,
+        MOST_EXCLUDED,
+        sum(len(re.split("[|,;]", own)) for own in exclusions),
+        "The number of values to avoid",
+    )
+    warnings = [warning for exclusion in sorted(exclusions) for warning in _check_exclusion(exclusion, items)]
     budgets = [answer.budget for answer in answers if answer.budget]
     levels = [LEVELS[answer.experience] for answer in answers if answer.experience]
-    return {
-        "taste": tastes or old.get("taste") or [],
-        "categories": [spellings[name] for name in categories] or old.get("categories") or [],
-        "budget": min(budgets, default=old.get("budget")),
-        "experience": fmean(levels) if levels else old.get("experience"),
-        "exclusions": sorted(exclusions.union(old.get("exclusions") or [])),
+    stated = {
+        "taste": tastes,
+        "categories": [spellings[name] for name in categories],
+        "budget": min(budgets, default=None),
+        "experience": fmean(levels) if levels else None,
+        "exclusions": sorted(exclusions),
+    }
+    return stated, warnings
+
+
+def updated_profile(old: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
+    """What is stated replaces the old, except that exclusions only add up."""
+    exclusions = sorted({*stated["exclusions"], *old.get("exclusions", ())})
+    require_between(0, MOST_EXCLUDED, len(exclusions), "The number of a profile's exclusions")
+    return {name: old.get(name, own) if own in (None, []) else own for name, own in stated.items()} | {
+        "exclusions": exclusions
     }
 
 
@@ -113,7 +129,7 @@ def readable_profile(profile: Mapping[str, Any]) -> dict[str, Any]:
     return {**profile, "taste": {taste["name"]: taste["value"] for taste in profile["taste"]}}
 
 
-def _check_exclusion(text: str, items: pl.DataFrame) -> None:
+def _check_exclusion(text: str, items: pl.DataFrame) -> Iterator[str]:
     """A value that no item has may be a typo, or something that the shop doesn't sell yet."""
     condition = Condition.parse(text, items.schema)
     if condition.sign != "=" or items.schema[condition.column] != pl.List:
@@ -122,7 +138,7 @@ def _check_exclusion(text: str, items: pl.DataFrame) -> None:
     cells = items[condition.column].explode().drop_nulls().unique().sort()
     values = {part.strip().lower() for cell in cells for part in re.split("[,;]", cell)}
     for wanted in re.split("[|,;]", condition.wanted):
-        if wanted.strip() and not matching(items, [f"{condition.column}={wanted}"], broadly=True).any():
+        if wanted.strip() and wanted.strip().lower() not in values:
             if close := get_close_matches(wanted.strip().lower(), sorted(values), n=1, cutoff=0.8):
                 raise InputError(f"{text!r} would exclude nothing for {wanted!r}. Did you mean {close[0]!r}?")
-            notices.warning(f"No item has {condition.column}={wanted} yet, so that excludes nothing for now.")
+            yield f"No item has {condition.column}={wanted} yet, so that excludes nothing for now."

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shelfwise.core.arrays import Ints
-from shelfwise.core.kernels import kernel, step
+from shelfwise.core.kernels import kernel, mixed, step
 from shelfwise.core.threads import in_parallel
 from shelfwise.evaluation.intervals import ALPHA, Comparison, Interval
 from shelfwise.evaluation.totals import Doubles, Totals, mean_of, numbered
@@ -77,7 +77,7 @@ def _add_up_draws(
     users = np.uint64(len(sums))
     for draw in range(len(seeds)):
         for pick in range(len(sums)):
-            times_drawn[draw, _random_below(users, seeds[draw], np.uint64(pick))] += 1
+            times_drawn[draw, _random_below(users, seeds[draw], pick)] += 1
     for user in range(len(sums)):
         for draw in range(len(seeds)):
             times[draw] = times_drawn[draw, user]
@@ -88,9 +88,6 @@ def _add_up_draws(
 
 
 @step
-def _random_below(limit: np.uint64, seed: np.uint64, place: np.uint64) -> np.uint64:
-    """One number of the seed's SplitMix64 stream, scaled by a product because division is slow."""
-    bits = seed + place * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return (bits >> np.uint64(32)) * limit >> np.uint64(32)
+def _random_below(limit: np.uint64, seed: int, place: int) -> np.uint64:
+    """One of the seed's numbers, scaled by a product because division is slow."""
+    return (np.uint64(mixed(seed, place)) >> np.uint64(32)) * limit >> np.uint64(32)

@@ -34,6 +34,10 @@ class ReceptionFeatures:
     own_items: float
 
 
+class MeasureFeatures:
+    value: float  # as the catalog has it
+
+
 class SlotFeatures:
     """Trees learn these apart from the rest. Every candidate is scored as if it had the first slot."""
 
@@ -72,6 +76,12 @@ def reception_features(slate: Slate) -> Table[ReceptionFeatures]:
     usual = exposure.users.engagement[block.users] / (exposure.users.impressions[block.users] + PRIOR_ITEMS)
     features = new_table(ReceptionFeatures, len(slate) * facets.number)
     _receive(Ragged(slate.starts, slate.items), own, usual, facets, block.slots, features)
+    return features
+
+
+def measure_features(slate: Slate) -> Table[MeasureFeatures]:
+    features = blank_table(MeasureFeatures, len(slate) * len(slate.block.plan.measures))
+    features["value"] = slate.block.snapshot.catalog.measures.take(slate.items, axis=0).ravel()
     return features
 
 

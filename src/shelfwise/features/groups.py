@@ -12,11 +12,13 @@ from shelfwise.features.exposure import (
     ContextFeatures,
     ExposureFeatures,
     LiftFeatures,
+    MeasureFeatures,
     ReceptionFeatures,
     SlotFeatures,
     context_features,
     exposure_features,
     lift_features,
+    measure_features,
     reception_features,
     slot_features,
 )
@@ -53,6 +55,7 @@ HEAD_GROUPS = {
     "exposure": FeatureGroup(ExposureFeatures, exposure_features),
     "lift": FeatureGroup(LiftFeatures, lift_features, lambda plan: tuple(action for action, _ in plan.heads)),
     "reception": FeatureGroup(ReceptionFeatures, reception_features, lambda plan: plan.facets),
+    "measure": FeatureGroup(MeasureFeatures, measure_features, lambda plan: plan.measures),
     "slot": FeatureGroup(SlotFeatures, slot_features),
     "context": FeatureGroup(
         ContextFeatures, context_features, lambda plan: tuple(own.name for own in plan.context)

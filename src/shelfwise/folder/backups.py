@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from shelfwise.core.durations import now
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import STAGING_PREFIX, atomically
+from shelfwise.core.progress import notices
 from shelfwise.folder import config_file
-from shelfwise.folder.erasing import erase_from_files, erase_logs
+from shelfwise.folder.erasing import finish_erasures
 from shelfwise.folder.journals import catch_up, connected, open_store
 from shelfwise.store import erasures, keys
 from shelfwise.store.erasures import Erasures
@@ -34,7 +35,8 @@ def back_up(workspace: Path, target: Path) -> None:
     with connected(store) as sql, atomically(target) as staged:
         with store.writing():
             if sql:
-                catch_up(store, sql.journal)
+                catch_up(store, sql)
+            finish_erasures(workspace, store, sql)
             _copy(workspace, store, staged)
         _copy_logs(sql.logs if sql else logs_in(store.folder), staged)
         (staged / ORIGIN).write_text(str(workspace.absolute()))
@@ -45,15 +47,26 @@ def restore(backup: Path, workspace: Path, erasure_files: Sequence[Path], replac
     config_file.read_sections(backup)
     origins = [Path((backup / ORIGIN).read_text())] if (backup / ORIGIN).exists() else []
     nearby = [own / "store" / erasures.NAME for own in (workspace, *origins)]
+    files = [*erasure_files, *filter(Path.exists, nearby)]
     if (workspace / config_file.NAME).exists() and replacing:
-        store = open_store(workspace)
-        with store.writing(), tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=workspace) as staging:
-            _unpack(backup, Path(staging) / "backup", [*erasure_files, *filter(Path.exists, nearby)])
-            _replace_contents(workspace, store, Path(staging) / "backup")
+        store = Store.open(workspace / "store")
+        # What the journal holds is folded first, or it would be folded on top of the backup.
+        with connected(store) as sql, store.writing():
+            if sql:
+                catch_up(store, sql)
+            with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=store.folder) as staging:
+                _unpack(backup, Path(staging) / "backup", files)
+                _replace_contents(workspace, store, Path(staging) / "backup")
         return
     _require_free(workspace, " To put the backup's data in place of a workspace's, add --replace.")
     with atomically(workspace) as staged:
-        _unpack(backup, staged, [*erasure_files, *filter(Path.exists, nearby)], with_logs=True)
+        _unpack(backup, staged, files, with_logs=True)
+        for origin in origins:
+            if not (origin / config_file.NAME).exists():
+                notices.warning(
+                    f"{origin} is gone. Erasures and revoked keys since the backup are not known from it."
+                )
+            keys.revoke_as_in(origin, staged)
 
 
 def _require_free(folder: Path, advice: str = "") -> None:
@@ -97,14 +110,11 @@ def _unpack(backup: Path, target: Path, erasure_files: Sequence[Path], with_logs
     if with_logs:
         _copy_logs(logs_in(backup / "store"), target)
     store = Store.open(target / "store")
-    every = known = Erasures.read(store.folder)
+    erased = Erasures.read(store.folder)
     for file in erasure_files:
-        every = every.plus(Erasures.of_file(file).moments)
-    if every.moments:
-        every.write(store.folder)
-        erase_logs(store, None, every.moments)
-    if every != known:
-        erase_from_files(target, store, every)
+        erased = erased.plus(dict(Erasures.of_file(file).moments.items() - erased.moments.items()))
+    erased.write(store.folder)
+    finish_erasures(target, store, None)
 
 
 def _replace_contents(workspace: Path, store: Store, unpacked: Path) -> None:
@@ -121,7 +131,10 @@ def _replace_contents(workspace: Path, store: Store, unpacked: Path) -> None:
             (old.folder / SEGMENTS_FOLDER / segment.file).rename(staged)
     Erasures.read(old.folder).write(store.folder)
     store.amend(
-        revisions=(store.next_revision(segments, now()),), segments=tuple(segments), files=old.manifest.files
+        revisions=(store.next_revision(segments, now()),),
+        segments=tuple(segments),
+        files=old.manifest.files,
+        restored=number,
     )
     with atomically(workspace / config_file.NAME) as staged:
         (unpacked / config_file.NAME).rename(staged)

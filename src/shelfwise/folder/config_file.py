@@ -49,6 +49,7 @@ class ServingConfig(Settings, frozen=True):
     keep_logs: Duration = "30d"
     keep_inputs: Duration = "6h"  # what a replay needs
     attribution: Duration = "7d"
+    public_attributes: tuple[str, ...] = ()
     cors_origins: tuple[str, ...] = ()
 
 

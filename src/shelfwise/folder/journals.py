@@ -12,7 +12,6 @@ from shelfwise.ingest.folding import fold
 from shelfwise.store.store import Store
 
 if TYPE_CHECKING:
-    from shelfwise.store.journal import Journal
     from shelfwise.store.sql import Sql
 
 
@@ -22,7 +21,7 @@ def open_store(workspace: Path) -> Store:
     try:
         with connected(store) as sql:
             if sql:
-                catch_up(store, sql.journal)
+                catch_up(store, sql)
     except (ShelfwiseError, OSError) as error:
         notices.warning(f"{error}\nGoing on without what a server was sent since its last refresh.")
     return store
@@ -40,10 +39,10 @@ def connected(store: Store) -> Iterator["Sql | None"]:
         yield sql
 
 
-def catch_up(store: Store, journal: "Journal") -> None:
-    if journal.last() > store.revision.watermark:
+def catch_up(store: Store, sql: "Sql") -> None:
+    if sql.journal.last() > store.revision.watermark:
         with store.writing():
-            fold(store, journal.after(store.revision.watermark), now())
+            fold(store, sql.journal.after(store.revision.watermark), sql.logs.records, now())
 
 
 def start_journal(store: Store) -> None:
@@ -58,7 +57,7 @@ def start_journal(store: Store) -> None:
             sql.migrate(store)
             if is_moving:
                 files.journal.close_for_good()
-                fold(store, files.journal.after(store.revision.watermark), now())
+                fold(store, files.journal.after(store.revision.watermark), files.logs.records, now())
             if database.path is None and files.logs.database.version():
                 files.logs.copy_to(sql.logs)
             sql.journal.begin(store.revision.watermark)

@@ -1,7 +1,7 @@
 """Changes to items and offers that are sent live: read as an import would, and applied field by field."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -24,6 +24,7 @@ from shelfwise.store.schema import (
     OFFER_DENSE_IDS,
     OFFER_KEY,
     OFFER_SCHEMA,
+    STOCK_COLUMNS,
     TASTE_PREFIX,
 )
 
@@ -51,9 +52,12 @@ OFFERS = Kind(OFFER_KEY, OFFER_SCHEMA, read_offers)
 
 
 def read_changes(
-    sent: Sequence[Any], kind: Kind, table: pl.DataFrame, options: ImportOptions
+    sent: Sequence[Any], kind: Kind, table: pl.DataFrame, known: pl.DataFrame, options: ImportOptions
 ) -> tuple[list[Change], list[Rejection]]:
-    """Each accepted change has the fields that were sent, typed and spelt as the table has them."""
+    """Each accepted change has the fields that were sent, typed and spelt as the table has them.
+
+    `known` has every item_id, with its group_id.
+    """
     spelling, rows, rejected = _Spelling(kind, table), {}, []
     for index, row in enumerate(sent):
         try:
@@ -63,6 +67,10 @@ def read_changes(
     check_columns("The catalog", len(spelling.names))
     if kind is OFFERS:
         _add_venues(list(rows.values()), table)
+    else:
+        for rejection in list(_unfit_new_items(rows, known)):
+            rejected.append(rejection)
+            del rows[rejection.index]
     names = dict.fromkeys([*kind.key, *(name for row in rows.values() for name in row)])
     cells = pl.DataFrame(
         {name: [_as_text(row.get(name)) for row in rows.values()] for name in names},
@@ -131,6 +139,21 @@ def _checked(row: Any, kind: Kind, spelling: _Spelling) -> Change:
         if not _FIELD_NAME.fullmatch(name) or (kind is OFFERS and name in OFFER_DENSE_IDS):
             raise ValueError(f"{name[:64]!r} can't be the name of a field")
     return {spelling.of(name): value for name, value in given.items()}
+
+
+def _unfit_new_items(rows: dict[int, Change], known: pl.DataFrame) -> Iterator[Rejection]:
+    """A mistyped id in a feed of prices must not put a blank item on show."""
+    named = [row["item_id"] for row in rows.values()]
+    items, groups = (set(known[name].filter(known[name].is_in(named))) for name in ("item_id", "group_id"))
+    for index, row in rows.items():
+        if row["item_id"] in groups and row["item_id"] not in items:
+            yield Rejection(index, "That is a group's id. Name each of its variants.")
+        elif row["item_id"] not in items and row.keys() <= {"item_id", *STOCK_COLUMNS}:
+            yield Rejection(
+                index, "There is no such item. A new one needs a title, a category or an attribute."
+            )
+        else:
+            items.add(row["item_id"])
 
 
 def _as_text(value: Any) -> str | None:

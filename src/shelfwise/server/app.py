@@ -18,7 +18,7 @@ from shelfwise.server.access import ANYONE, LEVELS, Access
 from shelfwise.server.problems import problem
 from shelfwise.server.routes import ROUTES, Exchange, Route
 from shelfwise.serving import metrics
-from shelfwise.serving.intake import RawEvents
+from shelfwise.serving.intake import raw_events
 from shelfwise.serving.service import Service
 
 HttpRequest = Request[Any, Any, Any]
@@ -62,7 +62,8 @@ def _handler(route: Route, service: Service, access: Access) -> HTTPRouteHandler
         metrics.response_seconds(route.path, response.status_code or 200).observe(time.perf_counter() - start)
         return response
 
-    return HTTPRouteHandler(route.path, http_method=route.method, status_code=200)(handle)  # type: ignore[arg-type]
+    methods = [route.method, "HEAD"] if route.level == "anyone" else route.method
+    return HTTPRouteHandler(route.path, http_method=methods, status_code=200)(handle)  # type: ignore[arg-type]
 
 
 def _parser(route: Route) -> Callable[[HttpRequest], Awaitable[Any]]:
@@ -70,7 +71,7 @@ def _parser(route: Route) -> Callable[[HttpRequest], Awaitable[Any]]:
 
     def decode(body: bytes) -> Any:
         if route.request is EventsRequest:
-            return msgspec.json.decode(body, type=RawEvents)
+            return raw_events(body)
         return msgspec.convert(plain.decode(body), route.request)
 
     async def from_query(request: HttpRequest) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from shelfwise.api import requests as asks
 from shelfwise.api import responses as says
+from shelfwise.core.conditions import FORM
 from shelfwise.core.durations import SECOND, iso, now
 from shelfwise.core.errors import ForbiddenError, InputError
 from shelfwise.folder.erasing import erase
@@ -42,7 +43,7 @@ class Route(NamedTuple):
 def _asking(name: str, method: str, response: type, needs_person: bool = True) -> Route:
     async def handle(exchange: Exchange, asked: Any) -> says.Answer:
         if bearer := exchange.caller.bearer:
-            _require_public(asked)
+            _require_public(asked, exchange.service)
         if isinstance(asked, asks.Personal):
             _name_person(asked, bearer, needs_person and not getattr(asked, "item_id", None))
         return await exchange.service.answer(name, asked)
@@ -50,10 +51,16 @@ def _asking(name: str, method: str, response: type, needs_person: bool = True) -
     return Route(method, f"/v1/{name}", "token", KINDS[name].request, response, handle)
 
 
-def _require_public(asked: asks.Message) -> None:
-    """The rules and the attributes may be the shop's own business, such as its margins."""
-    if getattr(asked, "explain", False) or set(getattr(asked, "fields", None) or ()) - set(ITEM_SCHEMA):
-        raise ForbiddenError("A token can't ask for `explain`, nor for `fields` that are attributes.")
+def _require_public(asked: asks.Message, service: Service) -> None:
+    """The rules and the attributes may be the shop's own business. A filter would tell a margin too."""
+    about_items = ("item_filters",) if isinstance(asked, asks.NearbyRequest) else ("filters", "avoid")
+    conditions = [FORM.fullmatch(own) for name in about_items for own in getattr(asked, name, ())]
+    named = [*(getattr(asked, "fields", None) or ()), *(own[1] for own in conditions if own)]
+    public = {name.casefold() for name in (*ITEM_SCHEMA, *service.view.setup.serving.public_attributes)}
+    if getattr(asked, "explain", False) or any(name.casefold() not in public for name in named):
+        raise ForbiddenError(
+            "A token can't ask for `explain`, nor name an attribute outside serving.public_attributes."
+        )
 
 
 def _name_person(asked: asks.Personal, bearer: asks.Personal | None, is_needed: bool = True) -> None:
@@ -86,6 +93,7 @@ async def _offers(exchange: Exchange, asked: asks.OffersRequest) -> says.Changed
 async def _profile(exchange: Exchange, asked: asks.ProfileRequest) -> says.Profile:
     if exchange.caller.bearer:
         claim(asked, exchange.caller.bearer)
+        _require_public(asked, exchange.service)
     return await exchange.service.profile(_id(asked.user_id), asked)
 
 
@@ -106,8 +114,10 @@ async def _export(exchange: Exchange, asked: asks.UserRequest) -> says.UserData:
     return await asyncio.to_thread(export_user, exchange.service.workspace, _id(asked.user_id))
 
 
-async def _erase(exchange: Exchange, asked: asks.UserRequest) -> says.Erased:
-    return await asyncio.to_thread(erase, exchange.service.workspace, [_id(asked.user_id)])
+async def _erase(exchange: Exchange, asked: asks.Personal) -> says.Erased:
+    _name_person(asked, None)
+    users, sessions = ([own] if own else [] for own in (asked.user_id, asked.session_id))
+    return await asyncio.to_thread(erase, exchange.service.workspace, users, sessions)
 
 
 async def _health(exchange: Exchange, _: None) -> says.Health:
@@ -129,7 +139,7 @@ ROUTES = [
     _asking("similar", "POST", says.ItemList, needs_person=False),
     _asking("rerank", "POST", says.ItemList),
     _asking("nearby", "POST", says.Venues),
-    _asking("onboarding", "GET", says.Onboarding),
+    _asking("onboarding", "GET", says.Onboarding, needs_person=False),
     Route("POST", "/v1/events", "token", asks.EventsRequest, says.Receipt, _events),
     Route("PUT", "/v1/items", "admin", asks.ItemsRequest, says.Changed, _items),
     Route("PUT", "/v1/offers", "admin", asks.OffersRequest, says.Changed, _offers),
@@ -145,7 +155,15 @@ ROUTES = [
         _export,
         "All that is held about a user.",
     ),
-    Route("POST", "/v1/users/erase", "app", asks.UserRequest, says.Erased, _erase, "Erase a user, for good."),
+    Route(
+        "POST",
+        "/v1/users/erase",
+        "app",
+        asks.Personal,
+        says.Erased,
+        _erase,
+        "Erase a user or a session, for good.",
+    ),
     Route("GET", "/healthz", "anyone", None, says.Health, _health, "Whether the worker is running."),
     Route(
         "GET",

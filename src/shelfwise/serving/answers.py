@@ -21,8 +21,9 @@ from shelfwise.serving.blocks import compose_pages, rank
 from shelfwise.serving.calls import Call
 from shelfwise.serving.cursors import cursor_after
 from shelfwise.serving.faults import report
-from shelfwise.serving.records import Record, Slots
+from shelfwise.serving.records import slots_of
 from shelfwise.serving.rendering import add_evidence, items_in, rows_in
+from shelfwise.store.records import Record, Slots
 
 USUAL_TOP = 12
 LIVE_ARM = "live"
@@ -36,7 +37,7 @@ def page(call: Call[asks.PageRequest]) -> Answered:
     rows, ids = rows_in(shown, items, call.loaded.wording), [item.item_id for item in items]
     following, compose = _next(call, ids, has_more), call.composer.name if call.composer else ""
     answer = Page(**_heading(call, ranking, shown), compose=compose, next=following, survey=None, rows=rows)
-    return answer, Slots.of(
+    return answer, slots_of(
         ranking, shown, [(row.kind, row.key, row.title, len(row.items)) for row in rows], ids
     )
 
@@ -48,10 +49,14 @@ def recommendations(call: Call[asks.ListRequest]) -> Answered:
 
 
 def similar(call: Call[asks.SimilarRequest]) -> Answered:
-    variants, top = (
-        known_items(call.asked.item_ids, call.loaded.snapshot.catalog.ids),
+    """One new item in a cart must not cost the rest their answer."""
+    ids, index, top = (
+        _trimmed(call.asked.item_ids),
+        call.loaded.snapshot.catalog.ids,
         call.setting("top", USUAL_TOP),
     )
+    variants = index.places(ids)
+    variants = variants[variants != NONE] if (variants != NONE).any() else known_items(ids, index)
     engine, requests = call.engine(), call.requests
     is_personal = bool(call.person.subject) and "unknown_user" not in call.fallbacks
     return _listed(
@@ -61,11 +66,14 @@ def similar(call: Call[asks.SimilarRequest]) -> Answered:
 
 def reranked(call: Call[asks.RerankRequest]) -> Answered:
     """Items that the catalog lacks come last, in the order given. The caller knows that they exist."""
-    ids = list(dict.fromkeys(call.asked.item_ids))
+    ids = _trimmed(call.asked.item_ids)
     variants = call.loaded.snapshot.catalog.ids.places(ids)
     answer, slots = _listed(call, *rerank(call.engine(), call.requests, variants[variants != NONE]))
     unknown = [item for item, variant in zip(ids, variants, strict=True) if variant == NONE]
-    answer.items += [Item(item, 0.0, LEAST_MATCH, "") for item in unknown if item not in call.asked.exclude]
+    if not call.asked.filters:  # Nothing is known of them that could meet one.
+        answer.items += [
+            Item(item, 0.0, LEAST_MATCH, "") for item in unknown if item not in call.asked.exclude
+        ]
     answer.next = None
     return answer, slots
 
@@ -83,7 +91,8 @@ def venues(call: Call[asks.NearbyRequest]) -> Answered:
 
 
 def onboarding(call: Call[asks.OnboardingRequest]) -> Answered:
-    ranking, shown = picker(call.engine(), call.asked.top)
+    ranking, shown = picker(call.engine(), call.requests, call.asked.top)
+    call.fallbacks.discard("unknown_user")  # That is who it is for.
     picks = items_in(shown, call.loaded, call.setting("fields", ("title", "image_url")))
     questions = msgspec.convert(questions_of(call.loaded.config.questionnaire), dict[str, Question])
     return Onboarding(**_heading(call), picks=picks, questions=questions), _list_slots(ranking, shown, picks)
@@ -132,9 +141,14 @@ def answer(route: str, call: Call[Any]) -> tuple[Answer, Record]:
         compose=call.composer.name if call.composer else None,
         fallback=response.fallback,
         slots=slots,
+        is_plain=route in ("page", "recommendations") and call.is_plain,
     )
     call.lap("wording" if route == "page" else route)
     return response, record
+
+
+def _trimmed(ids: list[str]) -> list[str]:
+    return list(dict.fromkeys(own.strip() for own in ids))
 
 
 def _heading(
@@ -170,7 +184,7 @@ def _listed(call: Call[Any], ranking: Ranking, shown: Table[Shown]) -> tuple[Ite
 
 
 def _list_slots(ranking: Ranking, shown: Table[Shown], items: list[Item]) -> Slots:
-    return Slots.of(ranking, shown, [("", "", "", len(items))], [item.item_id for item in items])
+    return slots_of(ranking, shown, [("", "", "", len(items))], [item.item_id for item in items])
 
 
 def _next(call: Call[Any], ids: list[str], has_more: bool) -> str | None:

@@ -2,15 +2,17 @@
 
 import time
 from functools import cached_property
+from itertools import compress
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
-from shelfwise.api.requests import Asking, Location, Message, NearbyRequest
+from shelfwise.api.requests import Asking, Location, Message, NearbyRequest, Placed
 from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.requests import Requests
 from shelfwise.core.arrays import NONE, Table, one_list
+from shelfwise.core.errors import InputError
 from shelfwise.engine.config import Scene
 from shelfwise.engine.engine import Engine
 from shelfwise.engine.loaded import NO_RULES
@@ -56,9 +58,12 @@ class Call(Generic[AskedT]):
         self.laps: list[tuple[str, float]] = []
         self._lap_start = time.perf_counter()
 
-        context = asked.context if isinstance(asked, Asking) else {}
+        context = asked.context if isinstance(asked, Placed) else {}
+        if any(isinstance(own, list) for name, own in context.items() if name != IN_VIEW):
+            raise InputError(f"In `context`, only `{IN_VIEW}` may be a list.")
         in_view = context.get(IN_VIEW, [])
-        self.in_view = in_view if isinstance(in_view, list) else [str(in_view)]
+        self.in_view = self._known(in_view if isinstance(in_view, list) else [str(in_view)])
+        self.excluded = self._known(getattr(asked, "exclude", []))
         self.placement = getattr(asked, "placement", None) or placement
         self.scene = Scene(self.placement, self.loaded.config.known_context(context))
         # Only values that the heads know, so that this is no free text.
@@ -83,6 +88,16 @@ class Call(Generic[AskedT]):
         profile = self.person.profile
         return (not profile or profile[0] in self.view.own_profiles) and self.loaded.has_engine(
             self.engine_key
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        narrowing = ("cursor", "filters", "location", "row_kinds")
+        return not (
+            self.excluded
+            or self.in_view
+            or self.scene.context
+            or any(getattr(self.asked, own, None) for own in narrowing)
         )
 
     @cached_property
@@ -122,9 +137,9 @@ class Call(Generic[AskedT]):
         requests = request_for(self.view, person)._replace(seeds=np.array([self.seed]))
         if person.subject and is_stranger(requests):
             self.fallbacks.add("unknown_user")
-        if unwanted := [*getattr(self.asked, "exclude", ()), *self.in_view, *self.shown_before]:
-            variants = catalog.ids.places(unwanted)
-            requests = requests.without(one_list(catalog.availability.products[variants[variants != NONE]]))
+        if unwanted := [*self.excluded, *self.in_view, *self.shown_before]:
+            products = catalog.products_of(unwanted)
+            requests = requests.without(one_list(products[products != NONE]))
         self.lap("history")
         return requests
 
@@ -133,11 +148,18 @@ class Call(Generic[AskedT]):
         self.laps.append((stage, self._lap_start - start))
 
     def as_logged(self) -> bytes:
-        """Context may be free text, so only what was acted on is kept."""
+        """Context and ids may be free text, so only what was acted on is kept."""
         asked: Message = self.asked
-        if isinstance(asked, Asking) and asked.context:
+        if isinstance(asked, Placed) and asked.context:
             in_view = {IN_VIEW: self.in_view} if self.in_view else {}
             asked = msgspec.structs.replace(
                 asked, context=dict(self.scene.context + self.learned_context) | in_view
             )
+        if isinstance(asked, Asking) and asked.exclude:
+            asked = msgspec.structs.replace(asked, exclude=self.excluded)
         return msgspec.json.encode(asked)
+
+    def _known(self, ids: list[str]) -> list[str]:
+        if not (ids := [own.strip() for own in ids]):
+            return ids
+        return list(compress(ids, self.loaded.snapshot.catalog.products_of(ids) != NONE))

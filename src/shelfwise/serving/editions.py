@@ -1,4 +1,4 @@
-"""An edition is what upkeep hands to the workers: a revision of the store, a model and the settings."""
+"""The files through which upkeep hands an edition and its settings to the workers."""
 
 import hashlib
 from pathlib import Path
@@ -11,8 +11,7 @@ from shelfwise.engine.config import Config
 from shelfwise.folder.config_file import ServingConfig
 from shelfwise.ingest.options import ImportOptions
 from shelfwise.snapshot.plan import Plan
-
-EVENT_KEYS = "event keys"  # the name under which they are kept beside the snapshot
+from shelfwise.store.records import Edition
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -36,23 +35,13 @@ class Setup(msgspec.Struct, frozen=True):
         return msgspec.json.decode(_path(workspace, name).read_bytes(), type=cls)
 
 
-class Edition(msgspec.Struct, frozen=True):
-    stamp: str  # of the revision
-    setup: str
-    release: str  # the model that was asked for
-    model: str  # the one that could be loaded
+def publish(edition: Edition, path: Path) -> None:
+    with atomically(path) as staged:
+        staged.write_bytes(msgspec.json.encode(edition))
 
-    @property
-    def is_stand_in(self) -> bool:
-        return not self.model.startswith(self.release)  # Every version of `rules` begins so.
 
-    def publish(self, path: Path) -> None:
-        with atomically(path) as staged:
-            staged.write_bytes(msgspec.json.encode(self))
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return msgspec.json.decode(path.read_bytes(), type=cls)
+def published_at(path: Path) -> Edition:
+    return msgspec.json.decode(path.read_bytes(), type=Edition)
 
 
 def _path(workspace: Path, name: str) -> Path:

@@ -7,8 +7,9 @@ import polars as pl
 
 from shelfwise.api.responses import UserData
 from shelfwise.folder.journals import catch_up, connected
-from shelfwise.serving.records import decode_record
+from shelfwise.serving.records import frame_of, summary_of
 from shelfwise.store.erasures import digest
+from shelfwise.store.records import decode_record
 from shelfwise.store.schema import RECEIVED_AT
 from shelfwise.store.store import Store
 
@@ -19,7 +20,7 @@ def export_user(workspace: Path, user_id: str) -> UserData:
     store = Store.open(workspace / "store")
     with connected(store) as sql:
         if sql:
-            catch_up(store, sql.journal)
+            catch_up(store, sql)
         sessions = store.merges().filter(user_id=user_id)["session_id"].to_list()
         subjects = [digest("user_id", user_id), *(digest("session_id", own) for own in sessions)]
         records = map(decode_record, sql.logs.records_of(subjects) if sql else [])
@@ -31,7 +32,7 @@ def export_user(workspace: Path, user_id: str) -> UserData:
         profile=next(iter(_rows(store.profiles().filter(user_id=user_id))), None),
         sessions=sessions,
         events=_rows(events.collect(engine="streaming")),
-        requests=[record.summary() | {"slots": record.slots.frame().to_dicts()} for record in records],
+        requests=[summary_of(record) | {"slots": frame_of(record.slots).to_dicts()} for record in records],
     )
 
 

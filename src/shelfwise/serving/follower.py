@@ -13,12 +13,12 @@ from shelfwise.core.errors import UnavailableError
 from shelfwise.core.files import version_of
 from shelfwise.engine.config import Scene
 from shelfwise.serving import metrics
-from shelfwise.serving.editions import EVENT_KEYS, Edition
+from shelfwise.serving.editions import published_at
 from shelfwise.serving.faults import report
 from shelfwise.serving.tail import Person, Tail
 from shelfwise.serving.view import View, snapshots_of
 from shelfwise.snapshot.event_keys import EventKeys
-from shelfwise.snapshot.storage import SnapshotFolder
+from shelfwise.snapshot.storage import EVENT_KEYS, SnapshotFolder
 from shelfwise.store.entries import Entry
 from shelfwise.store.journal import Journal
 
@@ -43,6 +43,10 @@ class Follower:
         view, keys = self._load(None)
         self.state = State(view, keys, Tail(view.loaded.snapshot, view.revision.watermark))
 
+    @property
+    def seconds_unasked(self) -> float:
+        return time.monotonic() - self._asked_at
+
     def person(self, user_id: str | None, session_id: str | None) -> tuple[View, Person]:
         with self._lock:
             return self.state.view, self.state.tail.person(user_id, session_id)
@@ -58,8 +62,9 @@ class Follower:
             return
         self._asked_at = time.monotonic()
         try:
-            if self._journal.last() > self.state.tail.watermark:
-                self.apply(self._journal.after(self.state.tail.watermark))
+            known = self.state.tail.watermark
+            if self._journal.last(known) > known:
+                self.apply(self._journal.after(known))
             self.is_down = False
         except UnavailableError as error:
             report("Answering from what is known", error)
@@ -80,7 +85,7 @@ class Follower:
                 self.state = self.state._replace(view=view)
 
     def _load(self, last: View | None) -> tuple[View, EventKeys]:
-        edition = Edition.read(self._edition_path)
+        edition = published_at(self._edition_path)
         keys = read_bundle(EventKeys, snapshots_of(self._workspace, edition).path(EVENT_KEYS))
         with _in_turn():
             view = View.load(self._workspace, edition, SnapshotFolder.stored, last)

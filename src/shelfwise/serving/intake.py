@@ -1,5 +1,6 @@
 """Checking the events that an app sends, one by one."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -15,6 +16,7 @@ from shelfwise.ingest.options import ImportOptions
 from shelfwise.store.entries import LiveEvent
 
 CLOCK_SKEW = HOUR  # an event dated up to this far ahead gets the time of its arrival
+MOST_UNITS = 100
 
 
 class Checked(NamedTuple):
@@ -28,7 +30,14 @@ class RawEvents(msgspec.Struct, forbid_unknown_fields=True):
     events: Annotated[list[msgspec.Raw], msgspec.Meta(max_length=LARGEST_BATCH)]
 
 
+_SURROGATES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _decode = msgspec.json.Decoder(Event).decode
+
+
+def raw_events(body: bytes) -> RawEvents:
+    # Half of an emoji, which JavaScript writes where text was cut, is no JSON that can be skipped over.
+    whole = _SURROGATES.sub(lambda found: found[1] or rb"\ufffd", body) if rb"\u" in body else body
+    return msgspec.json.decode(whole, type=RawEvents)
 
 
 def check_events(sent: Sequence[Any], options: ImportOptions, bearer: Personal | None, now: int) -> Checked:
@@ -39,6 +48,7 @@ def check_events(sent: Sequence[Any], options: ImportOptions, bearer: Personal |
             event = _decode(text)
             if bearer:
                 claim(event, bearer)
+                _distrust(event, bearer)
             checked.events.append(_live(event, types, options.timezone, now))
         except (ValueError, ForbiddenError) as error:
             checked.rejected.append(Rejection(index, str(error).replace("`$.", "`")[:300]))
@@ -54,6 +64,19 @@ def claim(message: Any, bearer: Personal) -> None:
         if getattr(message, "session_id", "") not in (None, bearer.session_id):
             raise ForbiddenError("The token is for another session, or this needs a user's.")
         message.session_id = bearer.session_id
+
+
+def _distrust(event: Event, bearer: Personal) -> None:
+    """What comes from a browser must not make up revenue, nor use up someone else's keys."""
+    is_money = (
+        event.type in ("purchase", "return") and max(event.value or 0, event.quantity or 0) > MOST_UNITS
+    )
+    if event.order_id or event.price is not None or is_money:
+        raise ForbiddenError(
+            "A token can't state an order, a price or a large amount. Send those with a key."
+        )
+    if event.event_id:
+        event.event_id = f"{bearer.user_id or bearer.session_id}:{event.event_id}"
 
 
 def _live(event: Event, types: dict[str, str], zone: str, now: int) -> LiveEvent:
@@ -94,4 +117,5 @@ def _live(event: Event, types: dict[str, str], zone: str, now: int) -> LiveEvent
         (event.order_id and event.order_id.strip()) or None,
         event.venue_id,
         msgspec.json.encode(event.context).decode() if event.context else None,
+        event.seconds,
     )

@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from shelfwise.core.durations import HOUR
-from shelfwise.core.files import Watched
 from shelfwise.serving import metrics
-from shelfwise.serving.records import Record, encode_record
-from shelfwise.store import erasures
-from shelfwise.store.erasures import Erasures
+from shelfwise.store.erasures import watch_erasures
+from shelfwise.store.records import Record, encode_record
 from shelfwise.store.request_ids import first_id_at
 from shelfwise.store.request_logs import TOGETHER, Logged, RequestLogs, Tally
 
@@ -19,7 +17,7 @@ MOST_WAITING = 50_000  # records; while the database is down, later ones are dro
 class Logbook:
     def __init__(self, store_folder: Path, logs: RequestLogs) -> None:
         self._logs = logs
-        self._erasures = Watched(store_folder / erasures.NAME, lambda: Erasures.read(store_folder))
+        self._erasures = watch_erasures(store_folder)
         self._records, self._counts = deque[Logged](), deque[tuple[int, str, str, str, int]]()
         self._unwritten: list[Logged] = []
         self._tallies = Counter[Tally]()

@@ -13,11 +13,12 @@ from shelfwise.folder.journals import connected
 from shelfwise.serving.answers import KINDS
 from shelfwise.serving.calls import Call
 from shelfwise.serving.composing import Guarded
-from shelfwise.serving.records import Record, Slots, decode_record
+from shelfwise.serving.records import frame_of, summary_of
 from shelfwise.serving.tail import Tail
 from shelfwise.serving.view import View
 from shelfwise.snapshot.storage import SnapshotFolder
 from shelfwise.store.journal import Journal
+from shelfwise.store.records import Record, Slots, decode_record
 from shelfwise.store.store import Store
 
 
@@ -34,7 +35,7 @@ def replay(workspace: Path, request_id: str) -> Replay:
         if sql is None or (packed := sql.logs.record(request_id)) is None:
             raise NotFoundError(f"There is no request {request_id!r} in the logs. See serving.keep_logs.")
         record = decode_record(packed)
-        logged = record.summary(), record.slots.frame()
+        logged = summary_of(record), frame_of(record.slots)
         try:
             answer, slots = _recomputed(workspace, record, sql.journal)
         except (ShelfwiseError, OSError) as error:

@@ -14,7 +14,9 @@ from shelfwise.api.requests import Message, PageRequest, Personal, ProfileReques
 from shelfwise.api.responses import Answer, Changed, Profile, Receipt
 from shelfwise.core.durations import MINUTE, now
 from shelfwise.core.errors import LimitError, UnavailableError
-from shelfwise.engine.onboarding import readable_profile
+from shelfwise.core.ids import known_items
+from shelfwise.engine.onboarding import Answer as ProfileAnswer
+from shelfwise.engine.onboarding import chosen_answers, readable_profile, stated_profile
 from shelfwise.ingest.changes import ITEMS, Kind, read_changes
 from shelfwise.serving import metrics
 from shelfwise.serving.answers import KINDS, answer
@@ -135,7 +137,9 @@ class Service:
     async def change(self, kind: Kind, sent: Sequence[Any]) -> Changed:
         view = self.view
         table = view.described if kind is ITEMS else view.offers
-        rows, rejected = await self.in_thread(lambda: read_changes(sent, kind, table, view.setup.importing))
+        rows, rejected = await self.in_thread(
+            lambda: read_changes(sent, kind, table, view.loaded.items(), view.setup.importing)
+        )
         if rows:
             entry = Entry(now(), items=rows) if kind is ITEMS else Entry(now(), offers=rows)
             number = await _durable(self._writing.submit(self._writer.append, lambda state: entry))
@@ -146,9 +150,15 @@ class Service:
         return Changed(len(rows), rejected)
 
     async def profile(self, user_id: str, asked: ProfileRequest) -> Profile:
-        return Profile(
-            **readable_profile(await _durable(self._writing.submit(self._writer.profile, user_id, asked)))
-        )
+        loaded = self.view.loaded
+        answers = [
+            *chosen_answers(loaded.config.questionnaire, asked.answers),
+            ProfileAnswer(exclude=tuple(asked.avoid)),
+        ]
+        known_items(asked.picks, loaded.snapshot.catalog.ids)
+        stated, warnings = await self.in_thread(lambda: stated_profile(answers, loaded.items()))
+        profile = await _durable(self._writing.submit(self._writer.profile, user_id, asked, stated))
+        return Profile(**readable_profile(profile), warnings=warnings)
 
     async def merge(self, session_id: str, user_id: str) -> None:
         await _durable(self._writing.submit(self._writer.merge, session_id, user_id))
@@ -179,6 +189,8 @@ class Service:
         # A database that hangs must not keep a new edition out, so nothing here waits for it.
         if self._polling.done():
             self._polling = self._reading.submit(self._follower.catch_up, time.monotonic() - POLL_SECONDS)
+        elif self._follower.seconds_unasked > 4 * READ_PATIENCE:
+            self._follower.is_down = True
         self._follower.renew()
         metrics.DATABASE_UP.set(not self._follower.is_down)
         metrics.TAIL_EVENTS.set(self._follower.state.tail.event_count)

@@ -55,7 +55,7 @@ class Tail:
             self._by_user[user] += self._by_session.pop(session, [])
         self._profiles.update((row["user_id"], (number, row)) for row in entry.profiles)
         if entry.erased:
-            self._erase(entry.erased)
+            self._erase(set(entry.erased))
 
     def owners(self, sessions: list[str]) -> list[str | None]:
         """The user that each was merged into."""
@@ -97,7 +97,7 @@ class Tail:
         for event, session, owner in zip(guests, sessions, self.owners(sessions), strict=True):
             (self._by_session[session] if owner is None else self._by_user[owner]).append(event)
 
-    def _erase(self, digests: list[str]) -> None:
+    def _erase(self, digests: set[str]) -> None:
         self._erased.update(digests)
         for by_user in self._by_user, self._sessions, self._profiles:
             for user in [user for user in by_user if digest("user_id", user) in digests]:

@@ -6,6 +6,7 @@ import polars as pl
 
 from shelfwise.core.durations import HOUR, parse_duration
 from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.engine.config import PLACEMENTS
 from shelfwise.folder.folder import read_settings
 from shelfwise.folder.journals import connected, open_store
 from shelfwise.store.request_ids import placements_of
@@ -17,7 +18,8 @@ CLICKS = ("click", "detail_view")
 def traffic(workspace: Path, since: int) -> pl.DataFrame:
     """From the start of the hour, since that is how requests are rolled up."""
     store, since = open_store(workspace), since - since % HOUR
-    window, kind = parse_duration(read_settings(workspace).serving.attribution), pl.col("type")
+    config, serving, _ = read_settings(workspace)
+    window, kind = parse_duration(serving.attribution), pl.col("type")
     outcomes = (
         attributed(store, since, window)
         .group_by("placement")
@@ -43,7 +45,9 @@ def traffic(workspace: Path, since: int) -> pl.DataFrame:
             fallbacks=amount.filter(measure.str.starts_with("fallback:")).sum(),
         )
     )
-    return served.join(outcomes, on="placement", how="full", coalesce=True).fill_null(0).sort("placement")
+    # Anyone can make up a request's id.
+    real = outcomes.filter(pl.col("placement").is_in([*PLACEMENTS, *config.placements, *served["placement"]]))
+    return served.join(real, on="placement", how="full", coalesce=True).fill_null(0).sort("placement")
 
 
 def attributed(store: Store, since: int, window: int) -> pl.DataFrame:

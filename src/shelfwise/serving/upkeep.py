@@ -1,6 +1,7 @@
 """The server's background process: it folds the journal, builds snapshots, tidies and starts retraining."""
 
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,29 +11,34 @@ from shelfwise.core.errors import InputError, UnavailableError
 from shelfwise.core.files import Watched, version_of
 from shelfwise.core.progress import notices
 from shelfwise.folder import config_file
+from shelfwise.folder.erasing import finish_erasures
 from shelfwise.folder.folder import Folder, WorkspaceSettings, read_settings
 from shelfwise.folder.journals import catch_up
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.storage import load_model
-from shelfwise.serving.editions import EVENT_KEYS, Edition, Setup
+from shelfwise.serving.editions import Setup, publish, published_at
 from shelfwise.serving.faults import report
 from shelfwise.serving.retraining import Retraining
-from shelfwise.snapshot.event_keys import EventKeys
+from shelfwise.snapshot.storage import EVENT_KEYS, sweep_staging
+from shelfwise.store.erasures import watch_erasures
 from shelfwise.store.manifest import MANIFEST_NAME, Revision
 from shelfwise.store.models import RULES
+from shelfwise.store.records import Edition
 from shelfwise.store.retention import forget_revisions
 from shelfwise.store.sql import Sql
 from shelfwise.store.store import Store
 
 BACKLOG_BYTES = 16 * 2**20  # of unfolded entries, at which a refresh comes early
 TIDY_SECONDS = 60
-MODEL_RETRY_SECONDS = 2
+RETRY_SECONDS = 2  # after a chore has failed, and between looks for a missing model
 EDIT_SECONDS = 0.05
+PROBE_SECONDS = 1
 
 
 class Published(NamedTuple):
     edition: Edition
     revision: Revision
+    settings: WorkspaceSettings
     files: tuple[Path, ...]
 
 
@@ -40,102 +46,150 @@ class Upkeep:
     def __init__(self, workspace: Path, edition_path: Path, release: str) -> None:
         self._workspace, self._edition_path, self._release = workspace, edition_path, release
         self._store = Watched(workspace / "store" / MANIFEST_NAME, lambda: Store.open(workspace / "store"))
+        self._erasures = watch_erasures(workspace / "store")
         self._sql, self._retraining = Sql.of(self._store()), Retraining(workspace)
-        self._config_version, self._settings = (
-            version_of(workspace / config_file.NAME),
-            read_settings(workspace),
-        )
+        self._prober, self._probe = ThreadPoolExecutor(1), Future[int]()
+        self._probe.set_result(0)
         self._behind_since: float | None = None
-        self._tried_model = self._tidied = time.monotonic()
+        self._resting: dict[str, float] = {"_tidy": time.monotonic() + TIDY_SECONDS}  # by chore: until when
         self._followed = 0  # every worker has long had the journal up to here
-        self._published = self._publish(self._settings)
+        self._is_config_refused = False
+        if edition_path.exists():  # It was started again, and the config may have been spoilt since.
+            setup = Setup.load(workspace, published_at(edition_path).setup)
+            self._config_version: object = None
+            settings = WorkspaceSettings(setup.config, setup.serving, setup.importing)
+        else:
+            self._config_version, settings = (
+                version_of(workspace / config_file.NAME),
+                read_settings(workspace),
+            )
+        self._fold()
+        self._published = self._publish(settings)
 
     def tick(self) -> None:
-        for chore in self._follow_config, self._refresh_if_due, self._tidy_if_due, self._retrain_if_due:
+        chores = (
+            self._follow_config,
+            self._finish_erasures,
+            self._refresh_if_due,
+            self._look_for_model,
+            self._tidy,
+            self._retrain,
+        )
+        for chore in chores:
             try:
-                chore()
+                if time.monotonic() >= self._resting.get(chore.__name__, 0):
+                    chore()
             except Exception as error:
                 report(f"{chore.__qualname__} failed", error)
+                self._resting[chore.__name__] = time.monotonic() + RETRY_SECONDS
 
     def stop(self) -> None:
         self._retraining.stop()
+        self._prober.shutdown(wait=False)
         self._sql.close()
 
-    def refresh(self) -> None:
-        self._behind_since = None
-        self._published = self._publish(self._settings)
+    def refresh(self, *, folding: bool = True) -> None:
+        if folding:
+            self._fold()
+        self._published, self._behind_since = self._publish(self._published.settings), None
+        if self._is_config_refused:  # It may have named a column that the catalog has now.
+            self._config_version = None
 
     def tidy(self, moment: int) -> None:
-        store, serving = Store.open(self._workspace / "store"), self._settings.serving
+        store, serving = Store.open(self._workspace / "store"), self._published.settings.serving
         in_use = self._published.revision
         forget_revisions(store, min(moment - parse_duration(serving.keep_inputs), in_use.made_at + 1))
-        self._sql.journal.forget(min(store.manifest.revisions[0].watermark, self._followed))
-        self._sql.logs.forget(moment - parse_duration(serving.keep_logs))
-        self._followed = in_use.watermark
+        sweep_staging(self._workspace / "snapshots")
+        if self._backlog() is not None:
+            self._sql.journal.forget(min(store.manifest.revisions[0].watermark, self._followed))
+            self._sql.logs.forget(moment - parse_duration(serving.keep_logs))
+            self._followed = in_use.watermark
 
     def _follow_config(self) -> None:
         """Settings that can't be served leave the last good ones in place."""
-        if (version := version_of(self._workspace / config_file.NAME)) != self._config_version:
+        path = self._workspace / config_file.NAME
+        if (version := version_of(path)) != self._config_version:
             time.sleep(EDIT_SECONDS)  # An editor may empty the file before it writes it.
-            if version == version_of(self._workspace / config_file.NAME):
+            if version == version_of(path):
                 try:
-                    settings = read_settings(self._workspace)
-                    self._published, self._settings = self._publish(settings), settings
+                    self._fold()
+                    self._published, self._is_config_refused = (
+                        self._publish(read_settings(self._workspace)),
+                        False,
+                    )
                 except InputError as error:
                     notices.warning(f"The changed config is not used. {error}")
+                    self._is_config_refused = True
                 self._config_version = version
 
+    def _finish_erasures(self) -> None:
+        if self._erasures().pending and self._backlog() is not None:
+            finish_erasures(self._workspace, Store.open(self._workspace / "store"), self._sql)
+
     def _refresh_if_due(self) -> None:
-        store, published, moment = self._store(), self._published, time.monotonic()
-        since = [own for own in store.manifest.revisions if own.number > published.revision.number]
-        # An import, an erasure or a restore is taken up at once. The journal's entries are in the tails.
+        published, moment = self._published, time.monotonic()
+        since = [own for own in self._store().manifest.revisions if own.number > published.revision.number]
+        # An import, an erasure or a restore is taken up at once, and so is another replica's snapshot, which
+        # has replaced this one. To fold then would replace that in turn.
         if not all(own.is_fold for own in since) or not all(path.exists() for path in published.files):
-            return self.refresh()
-        if published.edition.is_stand_in and moment - self._tried_model >= MODEL_RETRY_SECONDS:
-            self._tried_model = moment
-            with suppress(InputError):
-                load_model(self._release, self._workspace / "models")
-                return self.refresh()
-        if backlog := self._sql.journal.bytes_after(published.revision.watermark):
+            self.refresh(folding=False)
+        elif backlog := self._backlog(published.revision.watermark):
             self._behind_since = self._behind_since or moment
             if (
                 backlog >= BACKLOG_BYTES
-                or moment - self._behind_since >= self._settings.serving.refresh_seconds
+                or moment - self._behind_since >= published.settings.serving.refresh_seconds
             ):
                 self.refresh()
-        return None
 
-    def _tidy_if_due(self) -> None:
-        if time.monotonic() - self._tidied >= TIDY_SECONDS:
-            self._tidied = time.monotonic()
-            self.tidy(now())
+    def _look_for_model(self) -> None:
+        if self._published.edition.is_stand_in:
+            self._resting["_look_for_model"] = time.monotonic() + RETRY_SECONDS
+            with suppress(InputError):
+                load_model(self._release, self._workspace / "models")
+                self.refresh()
 
-    def _retrain_if_due(self) -> None:
-        if (serving := self._settings.serving).retrain:
+    def _tidy(self) -> None:
+        self._resting["_tidy"] = time.monotonic() + TIDY_SECONDS
+        self.tidy(now())
+
+    def _retrain(self) -> None:
+        if (serving := self._published.settings.serving).retrain:
             self._retraining.start_if_due(
                 parse_duration(serving.retrain_every), self._published.revision.made_at
             )
 
-    def _publish(self, settings: WorkspaceSettings) -> Published:
-        store = Store.open(self._workspace / "store")
+    def _backlog(self, after: int = 2**62) -> int | None:
+        """The bytes in the journal after an entry, or None if it is down or hangs."""
+        if not self._probe.done():
+            return None
+        self._probe = self._prober.submit(self._sql.journal.bytes_after, after)
         try:
-            catch_up(store, self._sql.journal)
+            return self._probe.result(PROBE_SECONDS)
+        except (TimeoutError, UnavailableError):
+            return None
+
+    def _fold(self) -> None:
+        try:
+            if self._backlog() is not None:
+                catch_up(Store.open(self._workspace / "store"), self._sql)
         except UnavailableError as error:
             report("The journal can't be folded in", error)
-        folder = Folder(self._workspace, store, settings)
+
+    def _publish(self, settings: WorkspaceSettings) -> Published:
+        folder = Folder(self._workspace, Store.open(self._workspace / "store"), settings)
         folder.check_settings()
-        model, snapshots = self._model(folder), folder.snapshots
+        model, snapshots, revision = self._model(folder), folder.snapshots, folder.store.revision
         plan = model.recipe.plan
         snapshots.current(plan)
-        if not snapshots.path(EVENT_KEYS).exists():
-            snapshots.save(EventKeys.of(store), EVENT_KEYS)
+        snapshots.event_keys()
         files = snapshots.path(plan), snapshots.path(EVENT_KEYS)
         if not all(path.exists() for path in files):
             raise UnavailableError(f"The snapshot could not be kept in {snapshots.folder}. Is the disk full?")
-        setup = Setup(*settings, plan).save(self._workspace)
-        edition = Edition(store.revision.stamp, setup, self._release, model.id)
-        edition.publish(self._edition_path)
-        return Published(edition, store.revision, files)
+        edition = Edition(
+            revision.stamp, Setup(*settings, plan).save(self._workspace), self._release, model.id
+        )
+        publish(edition, self._edition_path)
+        return Published(edition, revision, settings, files)
 
     def _model(self, folder: Folder) -> Model:
         try:

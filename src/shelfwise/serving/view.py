@@ -14,8 +14,8 @@ from shelfwise.engine.loaded import Loaded
 from shelfwise.ingest.changes import changed_items, changed_offers
 from shelfwise.ranking.model import Model, rules_model
 from shelfwise.ranking.storage import load_model
-from shelfwise.serving.editions import Edition, Setup
-from shelfwise.snapshot.catalog import STOCK_COLUMNS, catalog_of, restocked
+from shelfwise.serving.editions import Setup
+from shelfwise.snapshot.catalog import catalog_of, restocked
 from shelfwise.snapshot.ledger import items_of, read_profiles
 from shelfwise.snapshot.places import offers_of
 from shelfwise.snapshot.plan import Plan
@@ -24,7 +24,8 @@ from shelfwise.snapshot.snapshot import Snapshot
 from shelfwise.snapshot.storage import SnapshotFolder
 from shelfwise.store.entries import Entry
 from shelfwise.store.manifest import Revision
-from shelfwise.store.schema import PROFILE_SCHEMA
+from shelfwise.store.records import Edition
+from shelfwise.store.schema import PROFILE_SCHEMA, STOCK_COLUMNS
 from shelfwise.store.store import Store
 
 PROFILES_KEPT = 256
@@ -116,9 +117,10 @@ class View:
         snapshot, plan, old = self.loaded.snapshot, self.setup.plan, self.loaded.items()
         named = pl.Series([row["item_id"] for row in rows]).unique(maintain_order=True)
         ids = pl.concat([old["item_id"], named.filter(~named.is_in(old["item_id"].implode()))])
+        known = self.revision.rows.get("item_ids", 0)
         items = items_of(ids, described, self.setup.config.catalog.leave_out)
         # Histories name products, so a known item moves to another product only with the next snapshot.
-        products = np.append(old["_product"], items["_product"][old.height :])
+        products = np.append(old["_product"][:known], items["_product"][known:])
         items = items.with_columns(_product=products[products])
         only_stock = items["_described"].equals(old["_described"]) and all(
             row.keys() - {"item_id"} <= STOCK_COLUMNS for row in rows

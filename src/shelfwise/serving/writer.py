@@ -11,14 +11,13 @@ from shelfwise.api.requests import ProfileRequest
 from shelfwise.core.durations import now
 from shelfwise.core.errors import ConflictError, UnavailableError
 from shelfwise.core.files import Watched
-from shelfwise.core.ids import known_items
-from shelfwise.engine.onboarding import Answer, chosen_answers, updated_profile
+from shelfwise.engine.onboarding import updated_profile
 from shelfwise.serving.follower import Follower, State
 from shelfwise.snapshot.event_keys import id_key, order_key
-from shelfwise.store import erasures
 from shelfwise.store.entries import Entry, LiveEvent
-from shelfwise.store.erasures import Erasures
+from shelfwise.store.erasures import watch_erasures
 from shelfwise.store.journal import Journal
+from shelfwise.store.manifest import MANIFEST_NAME, read_manifest
 
 LONGEST_TAIL = 1_000_000  # events, of about 500 bytes each; upkeep folds them long before
 LARGEST_ENTRY = 10_000  # events
@@ -29,7 +28,8 @@ class Writer:
 
     def __init__(self, store_folder: Path, journal: Journal, follower: Follower) -> None:
         self._journal, self._follower = journal, follower
-        self._erasures = Watched(store_folder / erasures.NAME, lambda: Erasures.read(store_folder))
+        self._erasures = watch_erasures(store_folder)
+        self._manifest = Watched(store_folder / MANIFEST_NAME, lambda: read_manifest(store_folder))
         self._waiting = deque[tuple[list[LiveEvent], Future[list[LiveEvent]]]]()
 
     def queue(self, events: list[LiveEvent]) -> Future[list[LiveEvent]]:
@@ -76,19 +76,14 @@ class Writer:
 
         self.append(write)
 
-    def profile(self, user_id: str, asked: ProfileRequest) -> dict[str, Any]:
-        view, profile = self._follower.state.view, {}
-        answers = [
-            *chosen_answers(view.setup.config.questionnaire, asked.answers),
-            Answer(exclude=tuple(asked.avoid)),
-        ]
-        known_items(asked.picks, view.loaded.snapshot.catalog.ids)
+    def profile(self, user_id: str, asked: ProfileRequest, stated: dict[str, Any]) -> dict[str, Any]:
+        profile = {}
 
         def write(state: State) -> Entry | None:
             person, moment = state.tail.person(user_id, None), now()
             stored = state.view.profiles.filter(user_id=user_id).to_dicts() if person.user_id else []
             old = person.profile[1] if person.profile else stored[0] if stored else {}
-            profile.update(updated_profile({} if asked.reset else old, answers, state.view.loaded.items()))
+            profile.update(updated_profile({} if asked.reset else old, stated))
             if not (asked.answers or asked.avoid or asked.picks or asked.reset):
                 return None
             # With a key, so that a retry picks nothing twice.
@@ -106,6 +101,8 @@ class Writer:
 
         def decide(unread: list[tuple[int, Entry]]) -> Entry | None:
             self._follower.apply(unread)
+            if self._manifest().restored > self._follower.state.view.revision.number:
+                raise UnavailableError("A restore is being taken up, and until then a retry can't be told.")
             if entry := write(self._follower.state):
                 written.append(entry)
             return entry

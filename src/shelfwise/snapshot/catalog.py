@@ -1,5 +1,6 @@
 """What items are: their categories, attribute values and title words, as numbered tokens."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,12 @@ from shelfwise.core.arrays import (
     blank_table,
     starts_by,
 )
-from shelfwise.core.ids import Index, index_of
+from shelfwise.core.ids import Index, fingerprints, index_of
 from shelfwise.snapshot.plan import LINE, Plan, item_attributes, product_line
 from shelfwise.snapshot.traits import Traits, traits_of
 
 MOST_TITLE_WORDS = 16
-STOCK_COLUMNS = {"hidden", "in_stock", "price", "published_at", "expires_at", "url", "image_url"}  # no tokens
+UNMEASURED = -1e30
 ALWAYS, FOREVER = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 
 
@@ -45,6 +46,7 @@ class Availability(NamedTuple):
 class Catalog(NamedTuple):
     labels: pl.DataFrame  # item_id and title, by item
     ids: Index
+    groups: Index  # the product of each group_id
     token_names: pl.DataFrame  # column and name, by token
     tokens: Table[Token]  # rarest first
     item_tokens: Ragged[Ints]  # rising; a product has those of all its variants
@@ -53,6 +55,13 @@ class Catalog(NamedTuple):
     kin: Ints  # by item: a number shared by a product line, or else by a category
     availability: Availability
     traits: Traits
+    measures: Floats  # [item, n]: those of the plan, or UNMEASURED
+
+    def products_of(self, ids: Sequence[str]) -> Ints:
+        """Of items' or groups' ids, or NONE."""
+        variants, products = self.ids.places(ids), self.groups.places(ids)
+        products[variants != NONE] = self.availability.products[variants[variants != NONE]]
+        return products
 
 
 def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
@@ -74,9 +83,11 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
     tokens["facet"] = names["column"].replace_strict(facets, default=NONE, return_dtype=pl.Int32).to_numpy()
     tokens["rarity"] = np.log1p(items["_described"].sum() / names["items"].to_numpy()) ** 2
     owners, values = pairs["item"].to_numpy(), pairs["token"].to_numpy().astype(np.int32)
+    groups = items.drop_nulls("group_id").unique("group_id", keep="first", maintain_order=True)
     return Catalog(
         labels=items.select("item_id", "title"),
         ids=index_of(items["item_id"]),
+        groups=Index.of(fingerprints(groups["group_id"]), np.array(groups["_product"])),
         token_names=names.select("column", "name"),
         tokens=tokens,
         item_tokens=Ragged(starts_by(owners, items.height), values),
@@ -85,12 +96,29 @@ def catalog_of(items: pl.DataFrame, plan: Plan) -> Catalog:
         kin=_tokens_in(pairs, LINE if LINE in plan.facets else "category", items.height)[:, 0] + 1,
         availability=_availability(items),
         traits=traits_of(items),
+        measures=_measures(items, plan),
     )
 
 
 def restocked(catalog: Catalog, items: pl.DataFrame) -> Catalog:
     """The catalog of the same items, where only STOCK_COLUMNS have changed."""
     return catalog._replace(availability=_availability(items), traits=traits_of(items))
+
+
+def measure(name: str) -> pl.Expr:
+    return pl.col(name).list.first().cast(pl.Float32, strict=False)
+
+
+def _measures(items: pl.DataFrame, plan: Plan) -> Floats:
+    measures = np.full((items.height, len(plan.measures)), UNMEASURED, np.float32)
+    for place, name in enumerate(plan.measures):
+        if name in items:
+            measures[:, place] = (
+                items.select(measure(name).fill_nan(None).fill_null(UNMEASURED))
+                .to_series()
+                .clip(UNMEASURED, -UNMEASURED)
+            )
+    return measures
 
 
 def _item_values(items: pl.DataFrame, plan: Plan) -> pl.DataFrame:

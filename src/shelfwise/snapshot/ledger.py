@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE
+from shelfwise.core.arrays import NONE, Flags
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.ids import fingerprints
-from shelfwise.store.schema import FROM_LOG
+from shelfwise.store.schema import FROM_LOG, RECEIVED_AT
 from shelfwise.store.store import Store
 
 NO_ORDER = 0
@@ -34,6 +34,7 @@ class Ledger:
     users: pl.DataFrame
     profiles: pl.DataFrame
     store: Store
+    imported: Flags  # by variant: whether a file has an event of it
     until: int = 2**63 - 1  # nothing from this moment on is in it
 
     @classmethod
@@ -50,6 +51,7 @@ class Ledger:
                 pl.col("value", "quantity", "price").cast(pl.Float32),
                 "venue_id",
                 time="timestamp",
+                is_imported=pl.col(RECEIVED_AT).is_null(),
                 order=pl.coalesce("order_id", "session_id"),
                 session=pl.when(pl.col("user_id").is_null()).then("session_id"),
                 # A refund may carry its order's own time, and must still come after it.
@@ -57,6 +59,9 @@ class Ledger:
             )
         )
         rows = events.collect()
+        imported = (
+            np.bincount(rows["variant"].filter(rows.drop_in_place("is_imported")), minlength=items.height) > 0
+        )
         orders = rows["order"].drop_nulls().unique().sort()
         rows = rows.with_columns(
             item=items["_product"].gather(rows["variant"]), order=dense(pl.col("order"), orders)
@@ -64,7 +69,7 @@ class Ledger:
         rows = rows.filter(~items["_left_out"].gather(rows["variant"]))
         rows = rows.sort("time", "user", "order", "undoes", "variant").drop("undoes")
         rows = rows.with_columns(order=np.append(fingerprints(orders), np.uint64(NO_ORDER))[rows["order"]])
-        return cls(rows, items, users, read_profiles(store, users["user_id"]), store)
+        return cls(rows, items, users, read_profiles(store, users["user_id"]), store, imported)
 
     def before(self, moment: int) -> Self:
         return replace(

@@ -59,6 +59,7 @@ class Plan(msgspec.Struct, frozen=True):
     offers: bool = False  # whether there are features of what is on offer nearby
     heads: tuple[tuple[str, int], ...] = ()  # the actions predicted for an impression, each with its window
     context: tuple[Context, ...] = ()
+    measures: tuple[str, ...] = ()  # attributes that heads read as numbers
 
 
 def fit_plan(ledger: Ledger, config: LearningConfig) -> Plan:

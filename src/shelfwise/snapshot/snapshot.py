@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.core.arrays import NONE, Floats, Ints, Ragged, Table, padded, padded_lists
+from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Ragged, Table, padded, padded_lists
 from shelfwise.core.kernels import grouped
 from shelfwise.snapshot.catalog import Catalog, catalog_of
 from shelfwise.snapshot.charts import Charts, charts_of, sold_this_week
@@ -35,6 +35,7 @@ class Shop(NamedTuple):
     audience: Audience
     sessions: Sessions
     profiles: Profiles
+    imported: Flags
     sightings: pl.DataFrame
     impressions: pl.DataFrame | None  # where the plan has heads
     offers_at: Callable[[int], Offers | None]
@@ -51,6 +52,7 @@ class Snapshot(NamedTuple):
     sales: Table[Sales]
     week_sales: Floats
     variant_events: Ints
+    imported: Flags
     charts: Charts
     together: Ragged[Table[Neighbour]]  # by basket
     kindred: Ragged[Table[Neighbour]]  # by user
@@ -67,6 +69,7 @@ class Snapshot(NamedTuple):
             sales=sales,
             week_sales=week_sales,
             variant_events=padded(self.variant_events, items, 0),
+            imported=padded(self.imported, items, False),
             charts=charts_of(catalog, sales, week_sales, self.clock, plan),
             together=padded_lists(self.together, items),
             kindred=padded_lists(self.kindred, items),
@@ -86,6 +89,7 @@ def shop_of(ledger: Ledger, plan: Plan, impressions: Impressions | None = None) 
         audience=audience_of(ledger.users, plan),
         sessions=sessions_of(ledger),
         profiles=profiles_of(ledger.profiles, ledger.users.height, ledger.items, catalog),
+        imported=ledger.imported,
         sightings=sightings_of(ledger),
         impressions=impressions.table if impressions else None,
         offers_at=partial(offers_at, ledger.store, ledger.items),
@@ -112,6 +116,7 @@ def snapshot_of(shop: Shop, before: int | None = None) -> Snapshot:
         sales=sales,
         week_sales=week_sales,
         variant_events=np.bincount(log.events["variant"], minlength=items).astype(np.int32),
+        imported=shop.imported,
         charts=charts,
         together=neighbours_in(groups_in(histories, items, by_visit=True)),
         kindred=neighbours_in(

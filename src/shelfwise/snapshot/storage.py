@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +13,16 @@ import msgspec
 import polars as pl
 
 from shelfwise.core.bundles import read_bundle, write_bundle
-from shelfwise.core.files import atomically
+from shelfwise.core.files import STAGING_PREFIX, atomically
+from shelfwise.snapshot.event_keys import EventKeys
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import LearningConfig, Plan, fit_plan
 from shelfwise.snapshot.snapshot import Snapshot, shop_of, snapshot_of
 from shelfwise.store.store import Store
 
 FORMAT = 1
+EVENT_KEYS = "event keys"  # the name under which a server keeps them beside its snapshot
+ABANDONED_SECONDS = 3600
 UNREADABLE = (OSError, ValueError, EOFError, pl.exceptions.PolarsError)
 
 
@@ -46,6 +50,12 @@ class SnapshotFolder:
         snapshot = self._build(plan)
         self.save(snapshot, plan)
         return snapshot
+
+    def event_keys(self) -> EventKeys:
+        with suppress(*UNREADABLE):
+            return read_bundle(EventKeys, self.path(EVENT_KEYS))
+        self.save(keys := EventKeys.of(self.store), EVENT_KEYS)
+        return keys
 
     def stored(self, plan: Plan) -> Snapshot:
         """It raises one of UNREADABLE if there is none."""
@@ -80,3 +90,10 @@ class SnapshotFolder:
     @cached_property
     def _ledger(self) -> Ledger:
         return Ledger.read(self.store, self.left_out)
+
+
+def sweep_staging(folder: Path) -> None:
+    """Remove what a killed process was writing."""
+    for staging in folder.glob(f"{STAGING_PREFIX}*"):
+        if time.time() - staging.stat().st_mtime > ABANDONED_SECONDS:
+            shutil.rmtree(staging, ignore_errors=True)

@@ -23,6 +23,7 @@ class LiveEvent(msgspec.Struct, array_like=True, gc=False):
     order_id: str | None = None
     venue_id: str | None = None
     context: str | None = None  # JSON
+    seconds: float | None = None
 
 
 class Entry(msgspec.Struct, omit_defaults=True):

@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 from msgspec.structs import replace
 
-from shelfwise.core.files import atomically
+from shelfwise.core.files import Watched, atomically
 from shelfwise.store.entries import LiveEvent
 from shelfwise.store.manifest import damaged
 
@@ -23,6 +23,7 @@ def digest(role: Role, name: str) -> str:
 
 class Erasures(msgspec.Struct, frozen=True):
     moments: dict[str, int]  # by digest
+    pending: tuple[str, ...] = ()  # the digests whose rows may still be stored
     format: int = 1
 
     @classmethod
@@ -42,7 +43,7 @@ class Erasures(msgspec.Struct, frozen=True):
 
     def plus(self, moments: dict[str, int]) -> Self:
         later = {whom: max(moment, self.moments.get(whom, 0)) for whom, moment in moments.items()}
-        return replace(self, moments=self.moments | later)
+        return replace(self, moments=self.moments | later, pending=tuple({*self.pending, *later}))
 
     def covering(self, users: Iterable[str], sessions: Iterable[str], now: int) -> "Coverage":
         def moments(role: Role, names: Iterable[str]) -> dict[str, int]:
@@ -102,6 +103,10 @@ class Coverage(msgspec.Struct, frozen=True):
         )
         time = column("timestamp", "updated_at").cast(pl.Int64)
         return erased.is_not_null() & ~time.is_between(erased, self.now, closed="right").fill_null(False)
+
+
+def watch_erasures(folder: Path) -> Watched[Erasures]:
+    return Watched(folder / NAME, lambda: Erasures.read(folder))
 
 
 def guest_sessions(events: pl.LazyFrame) -> pl.Series:

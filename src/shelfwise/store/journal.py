@@ -45,9 +45,10 @@ class Journal:
         with self.database.transaction() as connection:
             connection.execute(journal_head.update().values(store_id=""))
 
-    def last(self) -> int:
+    def last(self, known: int = 0) -> int:
+        """`known` is an entry that it must have."""
         with self.database.transaction() as connection:
-            return _owned(connection.scalar(self._last))
+            return _checked(connection.scalar(self._last), known)
 
     def peek(self) -> int | None:
         """`last` in microseconds and without waiting, where the database is a local file. For one thread."""
@@ -73,9 +74,7 @@ class Journal:
         It is called while no one else can append, with the entries since the `known` one.
         """
         with self.database.transaction() as connection:
-            number, unread = _owned(connection.scalar(self._advance)), []
-            if number <= known:
-                raise UnavailableError("The database has gone back in time. See docs/deployment.md.")
+            number, unread = _checked(connection.scalar(self._advance), known + 1), []
             if number > known + 1:
                 unread = list(self.after(known))
             if (entry := write(unread)) is None:
@@ -84,18 +83,16 @@ class Journal:
             connection.execute(_INSERT, {"number": number, "payload": encode_entry(entry)})
         return number
 
-    def rewrite(self, mentioning: Collection[str], change: Callable[[Entry], Entry]) -> None:
+    def rewrite(self, mentioning: Collection[str], all_after: int, change: Callable[[Entry], Entry]) -> None:
+        """Change the entries that hold one of the texts, and every one after a number."""
         needles = [text.encode() for text in mentioning]
         for number, payload in self._payloads(0):
-            if (
-                any(needle in payload for needle in needles)
-                and (changed := encode_entry(change(decode_entry(payload)))) != payload
-            ):
+            is_suspect = number > all_after or any(needle in payload for needle in needles)
+            if is_suspect and (changed := encode_entry(change(decode_entry(payload)))) != payload:
                 with self.database.transaction() as connection:
                     connection.execute(
                         journal_entries.update().where(_ENTRIES.number == number).values(payload=changed)
                     )
-        self.database.overwrite_deleted()
 
     def forget(self, up_to: int) -> None:
         """A few at a time, so that writers never wait long."""
@@ -132,7 +129,9 @@ class Journal:
         return cursor
 
 
-def _owned(number: int | None) -> int:
+def _checked(number: int | None, least: int) -> int:
     if number is None:
         raise UnavailableError("The database is not this workspace's.")
+    if number < least:
+        raise UnavailableError("The database has gone back in time. See docs/deployment.md.")
     return number

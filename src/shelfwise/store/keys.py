@@ -64,6 +64,13 @@ def revoke_key(folder: Path, key_or_id: str, now: int) -> Key:
         raise NotFoundError("There is no such key. `shelfwise keys list` gives their ids.")
 
 
+def revoke_as_in(other: Path, folder: Path) -> None:
+    revoked = {hashed: key for hashed, key in read_keys(other).by_hash.items() if key.revoked}
+    if revoked:
+        with _changing(folder) as keys:
+            keys.by_hash |= revoked
+
+
 @contextmanager
 def _changing(folder: Path) -> Iterator[Keys]:
     from filelock import FileLock  # Slow to import, and readers never need it.

@@ -67,6 +67,7 @@ class Manifest(_Version, frozen=True):
     revisions: tuple[Revision, ...]  # those that can still be read, oldest first
     segments: tuple[Segment, ...]
     files: tuple[ImportedFile, ...]
+    restored: int = 0  # the revision that the last restore made
 
 
 def new_manifest() -> Manifest:
@@ -101,5 +102,5 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 def damaged(path: Path, finding: str) -> InputError:
     return InputError(
         f"The store is damaged at {path}: {finding}. "
-        "Restore the workspace from a backup, or import your files into a new one."
+        "Restore a backup, or import your files, into a new folder."
     )

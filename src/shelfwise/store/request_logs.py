@@ -1,12 +1,15 @@
 """The request logs and their hourly rollups, in SQL."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
 
+from shelfwise.core.errors import UnavailableError
 from shelfwise.store.database import Database
+from shelfwise.store.records import Record, decode_record
 from shelfwise.store.request_ids import first_id_at
 from shelfwise.store.tables import request_logs, rollups
 
@@ -53,6 +56,17 @@ class RequestLogs:
                 sa.select(_LOGS.record).where(_LOGS.request_id == request_id)
             )
         return record
+
+    def records(self, request_ids: Sequence[str]) -> Iterator[Record]:
+        """Those that are kept. A fold does not fail for want of them."""
+        with suppress(UnavailableError):
+            for first in range(0, len(request_ids), TOGETHER):
+                own = sa.select(_LOGS.record).where(
+                    _LOGS.request_id.in_(request_ids[first : first + TOGETHER])
+                )
+                with self.database.transaction() as connection:
+                    packed = connection.scalars(own).all()
+                yield from map(decode_record, packed)
 
     def records_of(self, subjects: Collection[str]) -> list[bytes]:
         own = sa.select(_LOGS.record).where(_LOGS.subject.in_(subjects)).order_by(_LOGS.request_id)

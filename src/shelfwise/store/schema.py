@@ -47,6 +47,9 @@ ITEM_SCHEMA = pl.Schema(
     }
 )
 
+# These say how an item is sold, and nothing of what it is.
+STOCK_COLUMNS = {"hidden", "in_stock", "price", "published_at", "expires_at", "url", "image_url"}
+
 USER_SCHEMA = pl.Schema({"user_id": pl.String()})
 
 # The guest events of these sessions, earlier and later, belong to these users.

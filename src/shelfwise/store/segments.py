@@ -7,8 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+from shelfwise.core.errors import UnavailableError
 from shelfwise.core.files import STAGING_PREFIX, atomically
-from shelfwise.store.manifest import Segment, SegmentKind, damaged
+from shelfwise.store.manifest import Segment, SegmentKind, damaged, read_manifest
 
 SEGMENTS_FOLDER = "segments"
 GRACE_SECONDS = 600  # for readers that opened the store before a segment was retired
@@ -34,6 +35,8 @@ def time_range(events: pl.DataFrame) -> tuple[int, int]:
 def scan_segment(folder: Path, segment: Segment) -> pl.LazyFrame:
     path = folder / SEGMENTS_FOLDER / segment.file
     if not path.is_file():
+        if segment not in read_manifest(folder).segments:
+            raise UnavailableError("An erasure has just replaced the data that was being read. Try again.")
         raise damaged(path, "the file is missing")
     if (size := path.stat().st_size) != segment.size:
         raise damaged(path, f"it has {size:,} bytes and should have {segment.size:,}")

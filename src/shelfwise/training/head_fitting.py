@@ -18,6 +18,8 @@ HEAD = {
     "lambda_l2": 50,
     "min_data_in_leaf": 100,
 }
+SLOT = {"learning_rate": 0.5, "feature_fraction": 1}
+SLOT_TREES = 5
 MOST_TREES = 150
 PATIENCE = 15
 HELD_BACK = 0.15  # the latest share of the examples
@@ -39,25 +41,30 @@ def fit_head(action: str, features: Floats, labels: Floats, recipe: Recipe) -> l
         | {
             "objective": "poisson" if is_time else "cross_entropy",
             "poisson_max_delta_step": 0.1,
-            # A tree sees either the slot or the rest. So the slot's effect adds to the score, and holding it
-            # still moves no item past another.
-            "interaction_constraints": [
-                slot,
-                [place for place in range(len(recipe.features)) if place not in slot],
-            ],
             "seed": recipe.training.seed,
             "num_threads": thread_count(),
         }
     )
-    earlier = lightgbm.Dataset(features[:split], labels[:split])
-    later = lightgbm.Dataset(features[split:], labels[split:], reference=earlier)
+    # The slot goes first, or the items that had the best slots would take its credit before it is drawn.
+    by_slot = lightgbm.train(
+        settings | SLOT, lightgbm.Dataset(features[:split, slot], labels[:split]), SLOT_TREES
+    )
+    start = np.asarray(by_slot.predict(features[:, slot], raw_score=True, num_threads=thread_count()))
+    earlier = lightgbm.Dataset(features[:split], labels[:split], init_score=start[:split])
+    later = lightgbm.Dataset(features[split:], labels[split:], init_score=start[split:], reference=earlier)
+    # A tree sees either the slot or the rest. So the slot's effect adds to the score, and holding it still
+    # moves no item past another.
+    apart = {
+        "interaction_constraints": [slot, [place for place in range(features.shape[1]) if place not in slot]]
+    }
     stop = lightgbm.early_stopping(PATIENCE, verbose=False)
-    booster = lightgbm.train(settings, earlier, MOST_TREES, valid_sets=[later], callbacks=[stop])
-    scores = np.asarray(booster.predict(features[split:], raw_score=True, num_threads=thread_count()))
+    booster = lightgbm.train(settings | apart, earlier, MOST_TREES, valid_sets=[later], callbacks=[stop])
+    scores = start[split:] + booster.predict(features[split:], raw_score=True, num_threads=thread_count())
+    trees = trees_of(by_slot.dump_model(), slot) + trees_of(booster.dump_model(), range(features.shape[1]))
     level, slope = _calibration(scores, labels[split:], is_time)
     return [
         Tree([], {0: level}),
-        *(tree.scaled(slope) for tree in trees_of(booster.dump_model(), range(features.shape[1]))),
+        *(tree.scaled(slope) for tree in trees),
     ]
 
 

@@ -1,5 +1,6 @@
 """From a ledger to a shop to learn from: the plan, and the heads whose labels pass the audit."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -8,11 +9,15 @@ from msgspec.structs import replace
 
 from shelfwise.engine.config import Config
 from shelfwise.evaluation.audit import NOT_SERVED, Audit, Delivery, audit_labels
+from shelfwise.ingest.names import simplified
+from shelfwise.snapshot.catalog import measure
 from shelfwise.snapshot.impressions import CONTEXT, LABEL, PLACEMENT, Impressions, impressions_of
 from shelfwise.snapshot.ledger import Ledger
-from shelfwise.snapshot.plan import Context, fit_plan
+from shelfwise.snapshot.plan import Context, fit_plan, item_attributes
 from shelfwise.snapshot.snapshot import Shop, shop_of
-from shelfwise.training.leaks import refuse_outcome_names, refuse_telling_columns
+from shelfwise.training.leaks import AFTERWARDS, refuse_outcome_names, refuse_telling_columns
+
+SIZES = re.compile("duration|length|runtime|wordcount|pagecount")
 
 
 class Prepared(NamedTuple):
@@ -41,8 +46,23 @@ def prepare(
         )
         context = (_context(impressions.table, name, commonest.action) for name in (PLACEMENT, *named))
         heads = tuple((action, config.labels.window_of(action)) for action in actions)
-        plan = replace(plan, heads=heads, context=tuple(own for own in context if len(own.values) > 1))
+        plan = replace(
+            plan,
+            heads=heads,
+            context=tuple(own for own in context if len(own.values) > 1),
+            measures=_measures(ledger.items),
+        )
     return Prepared(shop_of(ledger, plan, impressions), impressions, audit)
+
+
+def _measures(items: pl.DataFrame) -> tuple[str, ...]:
+    """Only sizes. Another number, such as a count of likes, may hold what happened after an impression."""
+    sizes = [name for name in item_attributes(items) if SIZES.search(simplified(name))]
+    return tuple(
+        name
+        for name in sizes
+        if not AFTERWARDS.search(simplified(name)) and items.select(measure(name).n_unique()).item() > 2
+    )
 
 
 def _context(impressions: pl.DataFrame, name: str, action: str) -> Context:

@@ -108,7 +108,7 @@ class Answers:
     def onboarding(self, count: int, asking: Asking) -> Onboarding:
         require_between(1, MOST_GIVEN_ITEMS, count, "the number of items")
         loaded = self._engines.loaded(asking)
-        _, shown = picker(engine_for(loaded, asking), count)
+        _, shown = picker(engine_for(loaded, asking), Requests.one(None), count)
         picks = list_frame(shown, NOBODY, loaded.wording, loaded.model.id)
         return Onboarding(picks, questions_of(loaded.config.questionnaire))
 

@@ -48,12 +48,15 @@ def export_examples(path: Path, out: Path, progress: Progress) -> dict[str, Any]
 
 
 def _drift(shop: Shop, folder: Folder) -> Check | None:
-    """Between the last two parts of the examples."""
+    """Between the last two parts of the examples. Both get one snapshot, as counts always grow."""
     config, recipe = folder.config, recipe_for(shop, folder.config)
     if len(cuts := head_cuts(shop, config.training.impressions)[-2:]) < 2:
         return None
     before, after = (
-        head_examples(shop, recipe, config.scoring.venues, cut, recipe.frozen).features for cut in cuts
+        head_examples(
+            shop, recipe, config.scoring.venues, cut._replace(period=cuts[0].period), frozen=True
+        ).features
+        for cut in cuts
     )
     indexes = stability_indexes(before, after)
     worst = ", ".join(recipe.features[place] for place in np.argsort(-indexes)[:NAMED])

@@ -9,9 +9,15 @@ import polars as pl
 from shelfwise.core.durations import describe_duration, now
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.ids import index_of, known_items
-from shelfwise.core.progress import Progress
+from shelfwise.core.progress import Progress, notices
 from shelfwise.core.settings import require_between, require_one_of
-from shelfwise.engine.onboarding import Answer, chosen_answers, readable_profile, updated_profile
+from shelfwise.engine.onboarding import (
+    Answer,
+    chosen_answers,
+    readable_profile,
+    stated_profile,
+    updated_profile,
+)
 from shelfwise.ingest.folding import with_profiles
 from shelfwise.ranking.storage import save_model, save_version
 from shelfwise.ranking.value import DEFAULT_WEIGHTS
@@ -96,7 +102,10 @@ class Learning:
             profiles = folder.store.profiles()
             is_own = profiles["user_id"] == user_id
             old = {} if reset or not is_own.any() else profiles.filter(is_own).row(0, named=True)
-            new = updated_profile(old, chosen, folder.items)
+            stated, warnings = stated_profile(chosen, folder.items)
+            new = updated_profile(old, stated)
+            for warning in warnings:
+                notices.warning(warning)
             if answers or exclude or reset or len(pick_ids):
                 events = pick_ids.to_frame("item_id").with_columns(
                     user_id=pl.lit(user_id), timestamp=pl.lit(moment, pl.Int64), type=pl.lit("pick")

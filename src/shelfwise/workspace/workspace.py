@@ -258,9 +258,9 @@ class Workspace:
         rows = map(msgspec.structs.astuple, keys.read_keys(self.folder).by_hash.values())
         return pl.DataFrame(list(rows), dict.fromkeys(keys.Key.__struct_fields__, pl.String), orient="row")
 
-    def erase(self, users: str | Sequence[str]) -> Erased:
+    def erase(self, users: str | Sequence[str] = (), sessions: str | Sequence[str] = ()) -> Erased:
         """Take users out of all that is stored, and keep their past out of later imports and restores."""
-        return erase(self.folder, [one_id(user)[0] for user in id_series(users)])
+        return erase(self.folder, *([one_id(own)[0] for own in id_series(ids)] for ids in (users, sessions)))
 
     def titles(self, item_ids: pl.Series) -> pl.Series:
         """The title of each item, or its id where it has none."""
