@@ -16,10 +16,11 @@ from shelfwise.core.progress import SILENT
 
 SIDES = ("newest:rule", "newest:expected")
 TIMED_USERS = 5_000
+LOOP = {"users": 1_000, "days": 3}  # most of its time goes to fitting heads, which grows with these
 
 
 def closed_loop(shop, seed):
-    rounds = shop.simulate_rounds(5, seed=seed)
+    rounds = shop.simulate_rounds(5, seed=seed, **LOOP)
     show(f"Simulated closed loop in world {seed}: the models", rounds.models)
     show(f"Simulated closed loop in world {seed}: lead is the model's less the side's", rounds.simulated)
 
