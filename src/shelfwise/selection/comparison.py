@@ -81,8 +81,13 @@ def compare(
         )
     before, after = (_totals(pl.concat(own.rows for own in measured[side])) for side in SIDES)
     compared = paired_bootstrap(before, after)
-    slices = pl.concat([_slices(pl.concat(own, how="diagonal"), plan) for own in (by_user, by_item)])
-    main, harmed = compared[plan.metric], slices.filter("is_harmed")
+    of_users, of_items = (_slices(pl.concat(own, how="diagonal"), plan) for own in (by_user, by_item))
+    slices = pl.concat([of_users, of_items])
+    # A page has only so many slots, so a model that finds more of some items must show fewer of others.
+    main, harmed = (
+        compared[plan.metric],
+        (slices if plan.deciding_slices == "all" else of_users).filter("is_harmed"),
+    )
     outcome = "fail" if harmed.height else plan.outcome_of(main)
     value, low, high = main.difference
     moved = f"{plan.metric} moves by {value:+.4f} [{low:+.4f}, {high:+.4f}]"

@@ -36,6 +36,7 @@ class EvaluationPlan(Settings, frozen=True):
     rule: Literal["better", "no_worse"] = "better"
     margin: Share | None = None
     slice_margin: Share = 0.05
+    deciding_slices: Literal["users", "all"] = "users"
     effect: Annotated[float, msgspec.Meta(gt=0, le=10)] = 0.02
     periods: Annotated[int, msgspec.Meta(ge=1, le=52)] = 3
     top: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 12
