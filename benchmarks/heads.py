@@ -19,12 +19,14 @@ from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.bootstrap import paired_bootstrap
 from shelfwise.evaluation.calibration import reliability
 from shelfwise.evaluation.gauc import group_aucs
+from shelfwise.evaluation.periods import Period
 from shelfwise.features.groups import features_of
 from shelfwise.snapshot.impressions import LABEL, impressions_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import snapshot_of
 from shelfwise.training.head_examples import slates_seen
 from shelfwise.training.preparation import prepare
+from shelfwise.training.since import Since
 from shelfwise.training.trainer import seen_examples, train
 from shelfwise.workspace.engines import open_folder
 
@@ -36,8 +38,8 @@ PENALTIES = (10, 100, 1000, 10_000, 100_000)
 NEWTON_STEPS = 6
 
 
-def logistic_regression(features, labels, asked, names):
-    """Each feature as it is and by its rank, and context one-hot. The latest rows choose the penalty."""
+def logistic_regression(features, labels, asked, names, with_ranks=True):
+    """Each feature standardised and by its rank, and context one-hot. The latest rows choose the penalty."""
     is_code = np.array([name.startswith("context.") for name in names])
     sorted_columns, codes = np.sort(features, axis=0), np.unique(features[:, is_code])
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-9
@@ -49,6 +51,7 @@ def logistic_regression(features, labels, asked, names):
         ]
         by_rank = norm.ppf((np.column_stack(ranks) / 2 + 1) / (len(features) + 2))
         one_hot = (rows[:, is_code, None] == codes).reshape(len(rows), -1)
+        by_rank = by_rank if with_ranks else by_rank[:, :0]
         return np.hstack(
             [np.full((len(rows), 1), 10), ((rows - mean) / spread).clip(-5, 5), by_rank, 3 * one_hot]
         ).astype(np.float32)
@@ -82,7 +85,8 @@ def trial(workspace, context, cut, end):
     later = impressions_of(ledger, config.labels).table.filter(
         pl.col("time").is_between(cut, end, closed="left")
     )
-    blocks = list(slates_seen(engine, later.drop_nulls([LABEL + action for action in ACTIONS]), None))
+    nothing = Since(shop.log, Period(0, cut, end), engine.snapshot.clock, frozen=True)
+    blocks = list(slates_seen(engine, later.drop_nulls([LABEL + action for action in ACTIONS]), nothing))
     test, asked = (
         pl.concat(rows for rows, _ in blocks),
         np.vstack([np.hstack(features_of(slate)) for _, slate in blocks]),
@@ -98,11 +102,11 @@ def trial(workspace, context, cut, end):
         rates = shop.impressions.group_by("item").agg(rate=label.sum(), count=label.count())
         usual = shop.impressions.select(label.mean()).item()
         rate = test.join(rates, on="item", how="left", maintain_order="left").fill_null(0)
+        fitting = features, seen[LABEL + action].to_numpy(), asked, engine.model.recipe.features
         baselines = {
             "smoothed item rate": ((rate["rate"] + 20 * usual) / (rate["count"] + 20)).to_numpy(),
-            "logistic regression": logistic_regression(
-                features, seen[LABEL + action].to_numpy(), asked, engine.model.recipe.features
-            ),
+            "logistic regression": logistic_regression(*fitting, with_ranks=False),
+            "the same, with each feature's rank too": logistic_regression(*fitting),
         }
         labels, ours = test[LABEL + action].to_numpy(), np.concatenate([own[action] for own in heads])
         totals = {

@@ -7,7 +7,7 @@ from shelfwise import InputError
 from shelfwise.evaluation.intervals import Comparison, Interval
 from shelfwise.selection.plans import EvaluationPlan
 from tests.feeds import FEED_CONFIG, LOOKED_AT, feed, feed_items
-from tests.worlds import configure, grocer
+from tests.worlds import START, configure, grocer
 
 
 def figure(evaluation, metric):
@@ -73,7 +73,6 @@ def test_a_stored_model_is_judged_as_it_is_on_what_came_after_it(make):
     [
         ({"metric": "joy"}, "no metric"),
         ({"challenger": "a b"}, "MODEL"),
-        ({"metric": "gauc.click"}, "nothing to measure"),
         ({"margn": 1}, "margn"),
     ],
 )
@@ -104,3 +103,29 @@ def test_off_policy_estimates_refuse_logs_that_cannot_support_them(make, change,
     shop = make(feed(2000).with_columns(propensity=change), config=FEED_CONFIG.replace("2d", "1d"))
     refused = shop.evaluate_pair(challenger="popularity", periods=1).off_policy
     assert (refused["value"].count(), refused["refusal"].str.contains(finding).all()) == (0, True)
+
+
+def test_a_side_whose_heads_cannot_be_fitted_before_the_period_gets_no_verdict(make):
+    orders = grocer(users=100).events
+    seen = (
+        feed(4000)
+        .with_columns(timestamp=orders["timestamp"].max() + (pl.col("timestamp") - START) / 3)
+        .drop("is_hate", "play_time")
+    )
+    shop = make([orders, seen])
+    assert "click" in shop.train().heads
+    found = shop.evaluate_pair(metric="gauc.click", periods=1)
+    assert (found.outcome, "too little to fit" in found.verdict) == ("not enough data", True)
+    with pytest.raises(InputError, match="no action 'clik'"):
+        shop.evaluate_pair(challenger="rules", metric="gauc.clik", periods=1)
+
+
+def test_a_log_of_guests_has_no_page_metric_but_still_has_off_policy_estimates(make):
+    shop = make(
+        feed(16_000).drop("user_id"), config=FEED_CONFIG.replace("2d", "10d"), columns={"user_id": ""}
+    )
+    found = shop.evaluate_pair(challenger="popularity", periods=1)
+    assert (found.outcome, found.off_policy.filter(side="challenger")["value"].count()) == (
+        "not enough data",
+        3,
+    )

@@ -1,5 +1,8 @@
+import polars as pl
+
 from shelfwise.core.durations import microseconds
 from shelfwise.snapshot.impressions import LabelsConfig, impressions_of
+from tests.feeds import feed
 from tests.worlds import catalog, day, ledger_of, log
 
 MINUTE = 1 / 24 / 60
@@ -54,3 +57,21 @@ def test_a_variant_labels_its_product_and_a_repeated_report_counts_once(make):
         "click",
     )
     assert (own, found.repeated) == ([(1,)], 1)
+
+
+def test_a_click_that_is_stamped_before_its_impression_is_not_in_its_past(make):
+    rows = [("ann", "tea", 1, "click", "r"), ("ann", "tea", 1 + MINUTE, "impression", "r"), END]
+    found, own = labels(make(log(rows, "type", "request_id")), "click")
+    assert (own, found.table["asked_at"].item()) == ([(1,)], microseconds(day(1)))
+
+
+def test_guests_clicks_keep_their_own_rows_and_dates_make_no_duplicates_and_a_stray_closes_no_window(make):
+    rows = feed(2000).select("user_id", "item_id", "position", "click", pl.col("timestamp").dt.truncate("1d"))
+    closed = rows.filter(pl.col("timestamp") < pl.max("timestamp"))
+    stray = rows.head(4).with_columns(timestamp=pl.lit(day(300)))
+    found, _ = labels(make(pl.concat([rows, stray]).drop("user_id"), columns={"user_id": ""}), "click")
+    assert (found.table["label_click"].sum(), found.table["label_click"].count()) == (
+        closed["click"].sum(),
+        closed.height,
+    )
+    assert labels(make(rows), "click")[0].repeated == 0

@@ -37,7 +37,12 @@ def predictions(workspace):
     users = loaded.snapshot.audience.labels["user_id"].cast(int).gather(ranking.slate.requests)
     items = loaded.wording.item_ids.cast(int).gather(ranking.slate.items)
     return pl.DataFrame(
-        {"user": users, "item": items, "value": ranking.values - ranking.parts["feedback"], **ranking.heads}
+        {
+            "user": users,
+            "item": items,
+            "value": ranking.values - ranking.parts.get("feedback", 0),
+            **ranking.heads,
+        }
     )
 
 
@@ -47,8 +52,8 @@ def test_heads_find_the_planted_rates_and_a_top_slot_earns_an_item_nothing(learn
     for truth, predicted in found.group_by("truth").agg(pl.mean("click")).rows():
         assert predicted == pytest.approx(truth, abs=0.06)
     by_item = dict(found.group_by("item").agg(pl.mean("click")).rows())
-    # Its raw rate is 1.6 times the others'.
-    assert by_item[FAVOURED] < 1.25 * np.mean(list(by_item.values()))
+    # Its raw rate is 1.9 times the others', and by chance 1.2 times within the first slot.
+    assert by_item[FAVOURED] < 1.4 * np.mean(list(by_item.values()))
     long, short = (
         found.filter((pl.col("item") % 4 < 2) == side)["watch_time"].mean() for side in (True, False)
     )
@@ -131,12 +136,18 @@ def test_an_export_is_point_in_time(make, learned, tmp_path):
     [
         ("is_hate", "an outcome"),
         ("dwell_ms", "an outcome"),
-        ("layout", "foretells click"),
+        ("layout", "differs between"),
         ("trace", "values"),
+        ("flow", "foretells click"),
     ],
 )
 def test_a_planted_leak_is_refused(make, tmp_path, column, finding):
     rows = feed(3000).with_columns(layout=pl.col("click").cast(int) + 2, trace=pl.int_range(pl.len()))
+    rows = (
+        rows.with_columns(flow="layout", timestamp=pl.col("timestamp") + pl.duration(seconds="position"))
+        if column == "flow"
+        else rows
+    )
     shop = make(rows, config=f'[labels]\ncontext = ["{column}"]')
     for verb in shop.train, lambda: shop.export(tmp_path / "out"):
         with pytest.raises(InputError, match=f"{column}.*{finding}"):
@@ -204,3 +215,29 @@ def test_an_apps_faults_are_found_from_what_the_server_counted(make, serve):
     live.await_log(live.post("page", user_id="ann"))
     audit = live.workspace.audit()
     assert (failing(audit), audit.heads[0].orphans) == ({"impression coverage", "missing keys"}, 0.5)
+
+
+def test_a_skip_is_never_what_is_sought(make):
+    rows = feed(4000).select("user_id", "item_id", "timestamp", "position", skip="click", click=False)
+    shop = make([rows, log([(n, 39, n / 10) for n in range(50)])], config="[learning]\nrepeats = true")
+    assert (shop.train().target, BAIT[shop.recommend("1", 6)["item_id"].cast(int)].any()) == (
+        "purchase",
+        False,
+    )
+
+
+def test_a_session_is_learned_from_with_its_own_past(make, tmp_path):
+    rows = feed(4000).select("item_id", "timestamp", "position", "click", session_id="user_id")
+    make(rows, feed_items(), config=FEED_CONFIG, columns={"user_id": ""}).export(tmp_path / "out")
+    examples = pl.read_parquet(tmp_path / "out/examples")
+    assert examples.select(pl.corr("affinity.category.rate", "label_click")).item() > 0.05
+
+
+@pytest.mark.parametrize("logged", [(0.88, 1), (0, 0.5), (0, 0.1)])
+def test_an_action_that_was_logged_for_a_while_is_learned_from_then_or_not_at_all(make, logged):
+    is_logged = (pl.int_range(pl.len()) / pl.len()).is_between(*logged)
+    rows = feed().with_columns(is_save=pl.col("click") & is_logged).drop("is_hate", "play_time")
+    shop = make(rows, feed_items(), config=FEED_CONFIG + "[training]\nimpressions = 5000")
+    assert ("save" in shop.train().heads) == ("save" in shop.audit().trainable) == (logged[1] > 0.1)
+    if logged[1] > 0.1:
+        assert predictions(shop)["save"].mean() == pytest.approx(predictions(shop)["click"].mean(), abs=0.07)

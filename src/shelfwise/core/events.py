@@ -16,6 +16,8 @@ POSITIVE_TYPES = (
     "view",
 )
 NEGATIVE_TYPES = ("return", "thumbs_down", "dismiss")
+SKIP = "skip"  # against an item, but too slight to bar it: only a head learns from it
+BAD_OUTCOMES = (*NEGATIVE_TYPES, SKIP)
 EVENT_TYPES = (*POSITIVE_TYPES, *NEGATIVE_TYPES, "pick", "impression")  # a pick is made at onboarding
 
 WATCH_TIME = "watch_time"  # the outcome that is the seconds of a watch

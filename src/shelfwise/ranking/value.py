@@ -18,6 +18,7 @@ DEFAULT_WEIGHTS = {
     "click": 0.2,
     "view": 0.1,
     WATCH_TIME: 0.002,  # for each second
+    "skip": -0.1,
     "dismiss": -0.5,
     "thumbs_down": -1.0,
 }

@@ -12,17 +12,19 @@ from shelfwise.core.durations import iso
 from shelfwise.core.errors import InputError
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.progress import Progress
+from shelfwise.core.settings import require_one_of
 from shelfwise.engine.config import Config
 from shelfwise.evaluation.bootstrap import paired_bootstrap
 from shelfwise.evaluation.calibration import reliability
+from shelfwise.evaluation.intervals import Comparison
 from shelfwise.evaluation.periods import last_periods, outcomes_in
 from shelfwise.evaluation.power import paired_power
 from shelfwise.evaluation.slices import compare_slices
 from shelfwise.evaluation.support import Refusal
 from shelfwise.evaluation.totals import Totals, numbered
 from shelfwise.selection.contenders import Contender, Past, Side
-from shelfwise.selection.measuring import TAKEN, HeldOut, Measured, measure
-from shelfwise.selection.plans import EvaluationPlan, Outcome
+from shelfwise.selection.measuring import HeldOut, Measured, measure
+from shelfwise.selection.plans import GAUC, TAKEN, EvaluationPlan, Outcome
 from shelfwise.selection.policy_values import estimates
 from shelfwise.selection.slicing import item_slices, user_slices
 from shelfwise.snapshot.impressions import impressions_of
@@ -60,6 +62,7 @@ def compare(
     measured: dict[str, list[Measured]] = {side: [] for side in SIDES}
     periods, by_user, by_item = [], [], []
     flags: dict[str, None] = {}
+    lacks: dict[str, None] = {}
     for period, contenders, held_out in _periods(ledger, config, models, plan, progress):
         with progress.task("Scoring held-out users", len(SIDES)) as advance:
             for side, contender in zip(SIDES, contenders, strict=True):
@@ -67,6 +70,7 @@ def compare(
                 advance(1)
         first, second = contenders
         flags |= {name: None for name, own in first.eligibility.items() if own != second.eligibility[name]}
+        lacks |= dict.fromkeys(filter(None, (first.lacks, second.lacks)))
         periods.append((*map(iso, period), first.origin, second.origin))
         rows = measured["baseline"][-1].rows.with_columns(theirs=measured["challenger"][-1].rows["numerator"])
         by_user.append(
@@ -75,27 +79,17 @@ def compare(
         by_item.append(
             rows.filter(metric=TAKEN).join(item_slices(first.engine, ledger), on="item", how="left")
         )
-    if not any(own.height for own in by_user):
+    if not periods:
         raise InputError(
-            f"The log's last periods hold nothing to measure {plan.metric} on, or have no past. Import more."
+            "The log is too short to hold a period out. Import more, or set a shorter learning.horizon."
         )
     before, after = (_totals(pl.concat(own.rows for own in measured[side])) for side in SIDES)
-    compared = paired_bootstrap(before, after)
+    compared = paired_bootstrap(before, after) if before else {}
     of_users, of_items = (_slices(pl.concat(own, how="diagonal"), plan) for own in (by_user, by_item))
     slices = pl.concat([of_users, of_items])
     # A page has only so many slots, so a model that finds more of some items must show fewer of others.
-    main, harmed = (
-        compared[plan.metric],
-        (slices if plan.deciding_slices == "all" else of_users).filter("is_harmed"),
-    )
-    outcome = "fail" if harmed.height else plan.outcome_of(main)
-    value, low, high = main.difference
-    moved = f"{plan.metric} moves by {value:+.4f} [{low:+.4f}, {high:+.4f}]"
-    verdict = f"{outcome.capitalize()}: {moved}, and the rule is {plan.rule}."
-    verdict += "".join(
-        f" It is worse beyond the margin for {name}: {label}."
-        for name, label in harmed.select("slice", "label").rows()
-    )
+    harmed = (slices if plan.deciding_slices == "all" else of_users).filter("is_harmed")
+    outcome, verdict = _judged(compared.get(plan.metric), harmed, plan, list(lacks))
     if flags:
         verdict += f" Not like for like: the sides differ in {', '.join(flags)}."
     figures = [
@@ -106,7 +100,9 @@ def compare(
     )
     return Evaluation(
         plan=plan,
-        power=_power(before[plan.metric], after[plan.metric], plan),
+        power=_power(before[plan.metric], after[plan.metric], plan)
+        if plan.metric in before
+        else "Nothing can be detected.",
         outcome=outcome,
         verdict=verdict,
         flags=list(flags),
@@ -120,6 +116,28 @@ def compare(
         calibration=_calibration(measured),
         off_policy=_off_policy(measured, plan.reward),
     )
+
+
+def _judged(
+    main: Comparison | None, harmed: pl.DataFrame, plan: EvaluationPlan, lacks: list[str]
+) -> tuple[Outcome, str]:
+    if main is None:
+        needs = (
+            "groups of impressions with and without the action"
+            if plan.metric.startswith(GAUC)
+            else "users who took something"
+        )
+        return "not enough data", f"Not enough data: {plan.metric} needs {needs}, and the periods have none."
+    # What was judged in a model's place says nothing for it, or against it.
+    outcome = "not enough data" if lacks else "fail" if harmed.height else plan.outcome_of(main)
+    value, low, high = main.difference
+    moved = f"moves by {value:+.4f} [{low:+.4f}, {high:+.4f}]" if low or high else "is the same on both sides"
+    sentences = [f"{outcome.capitalize()}: {plan.metric} {moved}, and the rule is {plan.rule}.", *lacks]
+    sentences += [
+        f"It is worse beyond the margin for {name}: {label}."
+        for name, label in harmed["slice", "label"].rows()
+    ]
+    return outcome, " ".join(sentences)
 
 
 def _periods(
@@ -143,8 +161,13 @@ def _periods(
             read[context] = impressions_of(ledger, replace(config.labels, context=context))
         within = pl.col("asked_at").is_between(period.start, period.end, closed="left")
         seen, actions = (own.table.filter(within), own.actions) if (own := read[context]) else (None, ())
-        since = log.part(*log.times.searchsorted([period.start, period.end]))
-        yield (period.start, period.end), contenders, HeldOut(outcomes_in(log, period), since, seen, actions)
+        if plan.metric.startswith(GAUC) and actions:
+            require_one_of(actions, plan.metric.removeprefix(GAUC), "action")
+        yield (
+            (period.start, period.end),
+            contenders,
+            HeldOut(outcomes_in(log, period), log, period, seen, actions),
+        )
 
 
 def _totals(rows: pl.DataFrame) -> dict[str, Totals]:

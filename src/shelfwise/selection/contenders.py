@@ -57,6 +57,7 @@ class Contender(NamedTuple):
     eligibility: dict[str, object]  # what decides which items and rows it may show
     placement: str
     frozen: bool
+    lacks: str | None  # where the past was too short to fit the model that was named
 
 
 class Past:
@@ -76,6 +77,7 @@ class Past:
             config, learning=replace(config.learning, target=whole.target, horizon=_minutes(whole))
         )
         self._loaded: dict[str, tuple[Loaded, str]] = {}
+        self._lacks: dict[str, str] = {}
         self._snapshots: dict[Plan, tuple[Shop, Snapshot]] = {}
 
     def contender(self, side: Side, **page: int | None) -> Contender:
@@ -110,6 +112,7 @@ class Past:
             eligibility,
             side.placement or "home",
             self._config.labels.frozen,
+            self._lacks.get(side.model),
         )
 
     def _model(self, name: str) -> tuple[Model, str]:
@@ -136,6 +139,10 @@ class Past:
             labels=LabelsConfig.of(plan, recipe.frozen),
         )
         model, origin = self._fitted(own, dict(plan.heads))
+        if origin == TOO_LITTLE or len(model.recipe.plan.heads) < len(plan.heads):
+            self._lacks[name] = (
+                f"Before some period there is too little to fit all of {stored.id}. Try fewer periods."
+            )
         return model, f"the recipe of {stored.id}, which has seen the period, {origin}"
 
     def _fitted(self, config: Config, only_heads: Collection[str] | None = None) -> tuple[Model, str]:

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.evaluation.periods import Outcomes
+from shelfwise.evaluation.periods import Outcomes, Period
 from shelfwise.selection.contenders import Contender
-from shelfwise.selection.plans import GAUC, EvaluationPlan
+from shelfwise.selection.plans import GAUC, TAKEN, EvaluationPlan
 from shelfwise.selection.policy_values import choices
 from shelfwise.selection.scoring import sampled, score_engine
 from shelfwise.selection.seen_scores import predict
 from shelfwise.snapshot.impressions import CONTEXT, LABEL, PLACEMENT
 from shelfwise.snapshot.log import Log
+from shelfwise.training.since import Since
 
-TAKEN = "page_recall"  # a row for each item that a user took, which is what items are sliced by
 ROW = pl.Schema(
     {
         "metric": pl.String(),
@@ -29,6 +29,7 @@ ROW = pl.Schema(
 class HeldOut(NamedTuple):
     outcomes: Outcomes
     log: Log
+    period: Period
     impressions: pl.DataFrame | None
     actions: tuple[str, ...]
 
@@ -56,7 +57,7 @@ def measure(contender: Contender, held_out: HeldOut, plan: EvaluationPlan) -> Me
         ]
         coverage = scores.coverage
     if (seen := held_out.impressions) is not None and seen.height:
-        since = None if contender.frozen else held_out.log
+        since = Since(held_out.log, held_out.period, contender.engine.snapshot.clock, contender.frozen)
         predicted = predict(contender.engine, seen, since)
         rows += [
             predicted.aucs(own, plan.gauc_by).with_columns(metric=pl.lit(GAUC + own))

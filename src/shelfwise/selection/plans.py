@@ -19,6 +19,7 @@ PAGE_METRICS = (
     "new_item_hit",
     "diversity",
 )
+TAKEN = "page_recall"  # it has a row for each item that a user took, which is what items are sliced by
 GAUC = "gauc."  # then an action
 USUAL_MARGINS = {"better": 0.0, "no_worse": 0.01}
 
@@ -50,7 +51,7 @@ class EvaluationPlan(Settings, frozen=True):
     def __post_init__(self) -> None:
         Side.parse(self.baseline), Side.parse(self.challenger)
         if not self.metric.startswith(GAUC):
-            require_one_of([*PAGE_METRICS, f"{GAUC}ACTION"], self.metric, "metric")
+            require_one_of([*PAGE_METRICS, TAKEN, f"{GAUC}ACTION"], self.metric, "metric")
 
     def outcome_of(self, comparison: Comparison) -> Outcome:
         """An interval that holds the bar is no pass, and no failure."""

@@ -12,13 +12,13 @@ from shelfwise.evaluation.support import Logs, Refusal
 from shelfwise.selection.contenders import Contender
 from shelfwise.selection.seen_scores import viewer
 from shelfwise.snapshot.impressions import LABEL
-from shelfwise.snapshot.log import Log
 from shelfwise.training.head_examples import screens_seen
+from shelfwise.training.since import Since
 
 MOST_SCREENS = 50_000
 
 
-def choices(contender: Contender, impressions: pl.DataFrame, since: Log | None) -> pl.DataFrame:
+def choices(contender: Contender, impressions: pl.DataFrame, since: Since) -> pl.DataFrame:
     """The impressions whose slots the side would have filled, with the item that it would have `chosen`.
 
     A slot with no row is a place in a list. Its first place is the lowest in the log, 0 or 1.

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import NONE, Floats
-from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.core.events import BAD_OUTCOMES
 from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.gauc import group_aucs
 from shelfwise.snapshot.impressions import LABEL, is_positive
-from shelfwise.snapshot.log import Log
 from shelfwise.training.head_examples import slates_seen
+from shelfwise.training.since import Since
 
 
 class Predicted(NamedTuple):
@@ -25,12 +25,12 @@ class Predicted(NamedTuple):
 
         The slot is held still: it would tell much about a click, and nothing about the model.
         """
-        scores = self.in_first_slot.get(action, -self.values if action in NEGATIVE_TYPES else self.values)
+        scores = self.in_first_slot.get(action, -self.values if action in BAD_OUTCOMES else self.values)
         rows = self.impressions.with_columns(score=scores).drop_nulls(LABEL + action)
-        rows = rows.filter(pl.col("user") != NONE) if by == "user" else rows
+        rows = rows.with_columns(user=viewer())
         labels = rows.select(is_positive(action)).to_series().to_numpy()
         aucs = group_aucs(labels, rows["score"].to_numpy(), rows[by].to_numpy())
-        viewers = rows.group_by(group=by).agg(viewer=viewer().first()).sort("group")
+        viewers = rows.group_by(group=by).agg(viewer=pl.first("user")).sort("group")
         users = viewers.filter(pl.col("group").is_in(pl.Series(aucs.groups).implode()))["viewer"]
         return pl.DataFrame(
             {"user": users, "numerator": aucs.totals.numerators, "denominator": aucs.totals.denominators}
@@ -38,11 +38,13 @@ class Predicted(NamedTuple):
 
 
 def viewer() -> pl.Expr:
-    """The user. A guest's screen is one of its own, below 0."""
-    return pl.when(pl.col("user") == NONE).then(NONE - pl.col("screen").cast(pl.Int64)).otherwise("user")
+    """The user or the session. A guest with neither is someone else on each screen."""
+    return (
+        pl.when(pl.col("person") == NONE).then(-(2**32) - pl.col("screen").cast(pl.Int64)).otherwise("person")
+    )
 
 
-def predict(engine: Engine, impressions: pl.DataFrame, since: Log | None) -> Predicted:
+def predict(engine: Engine, impressions: pl.DataFrame, since: Since) -> Predicted:
     rows, values, first, shown = [], [], [], []
     for own, slate in slates_seen(engine, impressions, since):
         rows.append(own)

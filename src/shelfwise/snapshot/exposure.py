@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import NONE, Floats, Ragged, Table, blank_table, owners_of, starts_by
-from shelfwise.core.events import NEGATIVE_TYPES
+from shelfwise.core.events import BAD_OUTCOMES
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.snapshot.impressions import CONTEXT, LABEL
 from shelfwise.snapshot.plan import Plan
@@ -106,7 +106,7 @@ def _against_expected(impressions: pl.DataFrame | None, plan: Plan, before: int)
         columns[LABEL + action] = label.fill_null(0)
         columns[f"expected_{action}"] = pl.when(label.is_not_null()).then(expected).otherwise(0)
         surprises.append(
-            ((label - expected) / label.std() * (-1 if action in NEGATIVE_TYPES else 1)).fill_nan(None)
+            ((label - expected) / label.std() * (-1 if action in BAD_OUTCOMES else 1)).fill_nan(None)
         )
     closed = impressions.lazy().filter(pl.col("time") < before - min(window for _, window in plan.heads))
     return (

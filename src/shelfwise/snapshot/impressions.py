@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from shelfwise.core.arrays import NONE
-from shelfwise.core.durations import MINUTE, Duration, parse_duration
+from shelfwise.core.durations import DAY, MINUTE, WEEK, Duration, parse_duration
 from shelfwise.core.errors import InputError
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.settings import Settings
@@ -18,7 +18,8 @@ from shelfwise.store.schema import STORED_EVENT_SCHEMA
 LABEL, CONTEXT = "label_", "context_"  # how the names of those columns begin
 PLACEMENT = "placement"  # the context that every served impression has
 NO_OUTCOMES = ("impression", "pick", "rating", "return")
-STRAY_SHARE = 10_000  # one event in so many may be dated far ahead without closing every window
+STRAY_SHARE = 100  # one event in so many may be dated far ahead without closing every window
+USUAL_GAPS = 20  # of an action, after which its absence means that it is not being logged
 
 
 class LabelsConfig(Settings, frozen=True):
@@ -41,7 +42,8 @@ class LabelsConfig(Settings, frozen=True):
 class Impressions(NamedTuple):
     """`table` is in time order. A label is null while its window is open.
 
-    A *screen* is what one request showed, and `asked_at` is when. The rest of the columns are a ledger's.
+    A *screen* is what one request showed, and `asked_at` is when. A `person` is the user, or below NONE a
+    session, or NONE. The rest of the columns are a ledger's.
     """
 
     table: pl.DataFrame
@@ -69,9 +71,9 @@ def impressions_of(ledger: Ledger, config: LabelsConfig) -> Impressions | None:
         ledger,
         config.context,
     )
-    end = events["time"][-1 - events.height // STRAY_SHARE]
-    reported, acts = events.filter(is_impression), events.filter(~pl.col("type").is_in(NO_OUTCOMES))
-    table = _screens(reported)
+    end, reported = _end_of(events["time"]), events.filter(is_impression)
+    acts = events.filter(~pl.col("type").is_in(NO_OUTCOMES))
+    table, repeated = _screens(reported, events)
     acts = acts.with_columns(_shown_as(acts, table))
     labels, outcomes = {}, {}
     for (kind,), own in sorted(acts.partition_by("type", as_dict=True).items()):
@@ -87,9 +89,12 @@ def impressions_of(ledger: Ledger, config: LabelsConfig) -> Impressions | None:
             label = pl.zeros(table.height, pl.Float32, eager=True).scatter(
                 amounts["impression"], amounts["amount"]
             )
-            labels[action] = label.set(table["time"] + window > end, None).alias(LABEL + action)
-    table = table.drop("type", "value", "seconds", "person").hstack(list(labels.values()))
-    return Impressions(table, tuple(labels), reported.height - table.height, outcomes)
+            is_known = (table["time"] + window <= end) & table["time"].is_between(
+                *_logged_span(own["time"], window)
+            )
+            labels[action] = label.set(~is_known, None).alias(LABEL + action)
+    table = table.drop("type", "value", "seconds").hstack(list(labels.values()))
+    return Impressions(table, tuple(labels), repeated, outcomes)
 
 
 def _with_dense_ids(events: pl.LazyFrame, ledger: Ledger, context: Sequence[str]) -> pl.DataFrame:
@@ -111,6 +116,7 @@ def _with_dense_ids(events: pl.LazyFrame, ledger: Ledger, context: Sequence[str]
         time="timestamp",
         user=user,
         person=pl.when(pl.col("user_id").is_null()).then(guest).otherwise(user),
+        session=pl.when(pl.col("user_id").is_null()).then("session_id"),
         variant=dense(pl.col("item_id"), items["item_id"]),
     ).collect()
     rows = rows.with_columns(item=items["_product"].gather(rows["variant"]))
@@ -127,30 +133,80 @@ def _context(name: str, columns: list[str]) -> pl.Expr:
     return pl.coalesce(sources).str.to_lowercase()
 
 
-def _screens(reported: pl.DataFrame) -> pl.DataFrame:
-    """Without request ids, what someone saw at one moment is a screen."""
+def _end_of(times: pl.Series) -> int:
+    """The last time, but for a few strays after a long silence."""
+    last = times.tail(len(times) // STRAY_SHARE + 1)
+    silences = (last.diff() > WEEK).arg_true()
+    return int(last[silences[0] - 1 if len(silences) else -1])
+
+
+def _logged_span(times: pl.Series, window: int) -> tuple[int, int]:
+    """Outside it, an impression says nothing about the action. A handful of events can't tell that."""
+    first, last = times[0], times[-1]
+    if len(times) < USUAL_GAPS:
+        return -(2**62), 2**62
+    slack = USUAL_GAPS * (last - first) // len(times) + window
+    return first - slack, last + slack
+
+
+def _screens(reported: pl.DataFrame, events: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """One row for each product on each screen, and how many reports were plainly repeats.
+
+    Without request ids, what someone saw at one moment is a screen.
+    """
     request, time = pl.col("request_id"), pl.col("time")
     # Guests with no session can't be told apart, so each of their impressions stands alone.
     alone = pl.when(request.is_null() & (pl.col("person") == NONE)).then(pl.int_range(pl.len()))
     screen = pl.struct(request, "person", moment=pl.when(request.is_null()).then(time), alone=alone)
-    table = reported.with_columns(screen=screen.rank("dense")).unique(
-        ["screen", "item"], keep="first", maintain_order=True
+    table = reported.with_columns(screen=screen.rank("dense"))
+    # With only a date, the same item twice may be two screens.
+    exact = table.filter(request.is_not_null() | (time % DAY != 0))
+    # A click may be stamped before the impressions that were sent after it, and must not be in their past.
+    begun = events.drop_nulls("request_id").group_by("request_id").agg(begun=time.min())
+    table = table.unique(["screen", "item"], keep="first", maintain_order=True).join(
+        begun, on="request_id", how="left", maintain_order="left"
     )
-    first_seen = time.min().over("screen")
-    return table.with_columns(asked_at=pl.min_horizontal(moments_of(request), first_seen))
+    table = table.with_columns(asked_at=pl.min_horizontal(moments_of(request), "begun", time)).drop("begun")
+    return table, exact.height - exact.n_unique(["screen", "variant"])
 
 
 def _shown_as(acts: pl.DataFrame, table: pl.DataFrame) -> pl.Series:
-    """The impression of each act: that of its request, or else the person's latest of the item."""
-    shown = table.select("request_id", "person", "item", "time").with_row_index("impression")
-    keys = ["request_id", "person", "item"]
-    named = acts.select(keys).join(shown.drop("time"), on=keys, how="left", maintain_order="left")
+    """The impression of each act: its request's, or else its own row's in a wide log, or else the latest."""
+    shown = table.with_row_index("impression")
+
+    def matched(
+        left: pl.DataFrame, right: pl.DataFrame, keys: list[str], nulls_equal: bool = False
+    ) -> pl.Series:
+        found = left.select(keys).join(
+            right.select(*keys, "impression"),
+            on=keys,
+            how="left",
+            maintain_order="left",
+            nulls_equal=nulls_equal,
+        )
+        return found["impression"]
+
+    # Guests' rows that agree in all of these are alike, so the first click goes to the first of them.
+    slot, nth = ["request_id", "person", "item", "time", "row", "position"], pl.int_range(pl.len())
+    own_row = matched(
+        acts.with_columns(nth=nth.over("type", *slot)),
+        shown.with_columns(nth=nth.over(slot)),
+        [*slot, "nth"],
+        nulls_equal=True,
+    )
     latest = acts.select("person", "item", "time").join_asof(
-        shown, on="time", by=["person", "item"], check_sortedness=False
+        shown.select("person", "item", "time", "request_id", "impression"),
+        on="time",
+        by=["person", "item"],
+        check_sortedness=False,
     )
     # An act on one request says nothing about what another showed.
     is_elsewhere = acts["request_id"].is_not_null() & latest["request_id"].is_not_null()
-    return named["impression"].fill_null(latest["impression"].set(is_elsewhere, None))
+    return (
+        matched(acts, shown, slot[:3])
+        .fill_null(own_row)
+        .fill_null(latest["impression"].set(is_elsewhere, None))
+    )
 
 
 def _measures(kind: str, acts: pl.DataFrame) -> dict[str, pl.Expr]:

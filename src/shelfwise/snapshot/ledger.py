@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import NONE, Flags
-from shelfwise.core.events import NEGATIVE_TYPES
-from shelfwise.core.ids import fingerprints
+from shelfwise.core.events import NEGATIVE_TYPES, SKIP
+from shelfwise.core.ids import Prints, fingerprints
 from shelfwise.store.schema import FROM_LOG, RECEIVED_AT
 from shelfwise.store.store import Store
 
@@ -20,7 +20,7 @@ NO_ORDER = 0
 
 @dataclass(frozen=True)
 class Ledger:
-    """`events` is in time order, without impressions.
+    """`events` is in time order, without impressions and skips.
 
     `items` and `users` have a row for every id, at its dense number.
 
@@ -43,7 +43,7 @@ class Ledger:
         users = _row_for_each(store.user_ids(), store.users())
         events = (
             store.owned_events()
-            .filter(pl.col("type") != "impression")
+            .filter(~pl.col("type").is_in(["impression", SKIP]))
             .select(
                 dense(pl.col("user_id"), users["user_id"]).alias("user"),
                 dense(pl.col("item_id"), items["item_id"]).alias("variant"),
@@ -80,6 +80,14 @@ class Ledger:
 def dense(ids: pl.Expr, known: pl.Series) -> pl.Expr:
     """The place of each id among the known ones, or NONE."""
     return ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32).fill_null(NONE)
+
+
+def prints_or_none(texts: pl.Series) -> Prints:
+    """Their fingerprints, with NO_ORDER for a null."""
+    prints = np.full(len(texts), NO_ORDER, np.uint64)
+    if texts.count():
+        prints[texts.is_not_null().to_numpy()] = fingerprints(texts.drop_nulls())
+    return prints
 
 
 def read_profiles(store: Store, user_ids: pl.Series) -> pl.DataFrame:

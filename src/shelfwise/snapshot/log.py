@@ -11,7 +11,7 @@ from shelfwise.core.arrays import NONE, Floats, Ints, Longs, Table, blank_table
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.ids import Prints
 from shelfwise.core.kernels import kernel, mixed, step
-from shelfwise.snapshot.ledger import NO_ORDER
+from shelfwise.snapshot.ledger import NO_ORDER, prints_or_none
 from shelfwise.snapshot.plan import TICKS, Plan, counted_as, fit_top_rating
 
 GLANCES = ("view", "click", "detail_view")
@@ -39,9 +39,10 @@ class Log(NamedTuple):
     times: Longs
     users: Ints  # NONE for a guest
     events: Table[Event]
+    sessions: Prints  # of a guest, or NO_ORDER
 
     def part(self, start: int, end: int) -> "Log":
-        return Log(self.times[start:end], self.users[start:end], self.events[start:end])
+        return Log._make(column[start:end] for column in self)
 
     def before(self, moment: int) -> "Log":
         return self.part(0, int(self.times.searchsorted(moment)))
@@ -78,7 +79,7 @@ def log_of(events: pl.DataFrame, plan: Plan) -> Log:
     codes = pl.col("type").cast(pl.Enum(types)).to_physical().cast(pl.Int32)
     columns = events.with_columns(type=codes).select(Stated._fields)
     stated = Stated(*(column.to_numpy(writable=True) for column in columns))
-    return Log(stated.time, stated.user, events_of(stated, types, plan))
+    return Log(stated.time, stated.user, events_of(stated, types, plan), prints_or_none(events["session"]))
 
 
 def events_of(stated: Stated, types: Sequence[str], plan: Plan) -> Table[Event]:

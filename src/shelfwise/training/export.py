@@ -22,7 +22,7 @@ from shelfwise.snapshot.impressions import LABEL
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.store.manifest import Revision
 from shelfwise.training.examples import cuts_of, examples_at, stacked
-from shelfwise.training.head_examples import head_cuts, head_examples
+from shelfwise.training.head_examples import cuts_for, head_examples
 from shelfwise.training.trainer import recipe_for
 
 FORMAT = 1
@@ -75,7 +75,7 @@ def export(
 
 def _seen(shop: Shop, config: Config) -> Iterator[tuple[Period, pl.DataFrame]]:
     recipe = recipe_for(shop, config)
-    for cut in head_cuts(shop, config.training.impressions):
+    for cut in cuts_for(shop, config):
         seen, features = head_examples(shop, recipe, config.scoring.venues, cut, recipe.frozen)
         own = seen.select(
             "request_id",

@@ -9,6 +9,7 @@ from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.threads import thread_count
 from shelfwise.ranking.model import Recipe
 from shelfwise.training.fitting import COMMON, logistic_fit
+from shelfwise.training.head_examples import HELD_BACK
 from shelfwise.training.trees import Tree, trees_of
 
 HEAD = {
@@ -22,7 +23,6 @@ SLOT = {"learning_rate": 0.5, "feature_fraction": 1}
 SLOT_TREES = 5
 MOST_TREES = 150
 PATIENCE = 15
-HELD_BACK = 0.15  # the latest share of the examples
 LONGEST_WATCH = 0.99  # a quantile; a tab that was left open says little
 SLOPES = (0.5, 1.5)
 

@@ -19,6 +19,8 @@ AFTERWARDS = re.compile(
 )
 MOST_VALUES = 50
 TELLING_AUC = 0.9  # no honest fact about a request tells so well what its viewer will do
+COMMON, CERTAIN = 500, 0.99  # nor does a value with so many impressions nearly always lead to an action
+MIXED_SHARE = 0.01
 FEWEST_OF_EACH = 100  # positives and negatives, for that to be judged
 
 
@@ -48,15 +50,17 @@ def refuse_telling_columns(names: Sequence[str], impressions: Impressions) -> No
             raise _leak(
                 name, f"it has {count:,} values, and more than {MOST_VALUES} suggest an id or a measurement"
             )
+        if impressions.table.select((values.n_unique().over("screen") > 1).mean()).item() > MIXED_SHARE:
+            raise _leak(name, "it differs between the items of one request")
         for action in impressions.actions:
             acted = is_positive(action)
             rows = impressions.table.drop_nulls(LABEL + action).select(
-                acted=acted, rate=acted.mean().over(values)
+                acted=acted, rate=acted.mean().over(values), rows=pl.len().over(values)
             )
             labels, rates = rows["acted"].to_numpy(), rows["rate"].to_numpy()
             if min(labels.sum(), (~labels).sum()) >= FEWEST_OF_EACH:
                 auc = group_aucs(labels, rates, np.zeros(len(labels), np.int32)).gauc
-                if auc >= TELLING_AUC:
+                if auc >= TELLING_AUC or (rates[rows["rows"].to_numpy() >= COMMON] > CERTAIN).any():
                     raise _leak(
                         name,
                         f"it foretells {action} by itself (AUC {auc:.2f}), so it was probably set afterwards",

@@ -11,12 +11,14 @@ from shelfwise.engine.config import Config
 from shelfwise.evaluation.audit import NOT_SERVED, Audit, Delivery, audit_labels
 from shelfwise.ingest.names import simplified
 from shelfwise.snapshot.catalog import measure
-from shelfwise.snapshot.impressions import CONTEXT, LABEL, PLACEMENT, Impressions, impressions_of
+from shelfwise.snapshot.impressions import CONTEXT, LABEL, PLACEMENT, Impressions, impressions_of, is_positive
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import Context, fit_plan, item_attributes
 from shelfwise.snapshot.snapshot import Shop, shop_of
+from shelfwise.training.head_examples import HELD_BACK, head_cuts
 from shelfwise.training.leaks import AFTERWARDS, refuse_outcome_names, refuse_telling_columns
 
+FEWEST_FITTED = 10
 SIZES = re.compile("duration|length|runtime|wordcount|pagecount")
 
 
@@ -36,6 +38,8 @@ def prepare(
     refuse_outcome_names(named, ledger.store.manifest.files)
     impressions = impressions_of(ledger, config.labels)
     audit = audit_labels(impressions, ledger.items, delivery, config.audit)
+    if impressions and audit.trainable:
+        audit = _with_examples(audit, impressions.table, config)
     if impressions and (
         actions := [own for own in audit.trainable if only_heads is None or own in only_heads]
     ):
@@ -53,6 +57,22 @@ def prepare(
             measures=_measures(ledger.items),
         )
     return Prepared(shop_of(ledger, plan, impressions), impressions, audit)
+
+
+def _with_examples(audit: Audit, impressions: pl.DataFrame, config: Config) -> Audit:
+    """The log as a whole may have labels that its examples lack, as when they all come at its very start."""
+    cuts = head_cuts(impressions, audit.trainable, config.training.impressions)
+    examples, heads = pl.concat([impressions.clear(), *(cut.impressions for cut in cuts)]), []
+    for head in audit.heads:
+        labels = examples.select(is_positive(head.action)).to_series().drop_nulls()
+        fitted = labels[: int((1 - HELD_BACK) * len(labels))]
+        is_thin = not head.fault and min(fitted.sum(), (~fitted).sum()) < FEWEST_FITTED
+        heads.append(
+            replace(head, fault="too few of its labels have a past to learn from. Log for longer.")
+            if is_thin
+            else head
+        )
+    return replace(audit, heads=heads)
 
 
 def _measures(items: pl.DataFrame) -> tuple[str, ...]:

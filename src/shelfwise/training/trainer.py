@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.core.events import NEGATIVE_TYPES, WATCH_TIME
+from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.progress import Progress
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.config import Config
@@ -15,7 +15,7 @@ from shelfwise.ranking.value import weights_for
 from shelfwise.snapshot.impressions import LABEL
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.examples import Cut, Examples, cuts_of, examples_at
-from shelfwise.training.head_examples import HeadCut, HeadExamples, head_cuts, head_examples
+from shelfwise.training.head_examples import HeadCut, HeadExamples, cuts_for, head_examples
 from shelfwise.training.trees import Tree, forest_of
 
 FEWEST_POSITIVES = 300
@@ -62,17 +62,18 @@ def train(shop: Shop, config: Config, progress: Progress) -> Trained:
             target = fit_target(parts, recipe, advance)
     del parts
     heads = _fit_heads(shop, recipe, config, progress) if shop.plan.heads else {}
-    # With too few outcomes over the horizon, the most telling head of a good action stands in for it.
-    good = [trees for action, trees in heads.items() if action not in (*NEGATIVE_TYPES, WATCH_TIME)]
-    if not (target := target or max(good, key=len, default=None)):
+    if not (target or heads):
         return Trained(None, len(cuts), rows, positives)
+    # With too few outcomes over the horizon, the most telling head of a good action stands in for it.
+    good = [trees for action, trees in heads.items() if recipe.weights[action] > 0 and action != WATCH_TIME]
+    target = target or max(good, key=len, default=[Tree([], {0: 0.0})])
     model = learned_model(recipe, forest_of([target, *heads.values()], len(recipe.features)))
     return Trained(model, len(cuts), rows, positives)
 
 
 def seen_examples(shop: Shop, recipe: Recipe, config: Config, progress: Progress) -> list[HeadExamples]:
     """One for each cut, oldest first."""
-    cuts = head_cuts(shop, config.training.impressions)
+    cuts = cuts_for(shop, config)
     with progress.task("Replaying impressions", len(cuts)) as advance:
 
         def replay(cut: HeadCut) -> HeadExamples:

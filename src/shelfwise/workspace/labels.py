@@ -16,7 +16,7 @@ from shelfwise.folder.journals import connected
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.export import export
-from shelfwise.training.head_examples import head_cuts, head_examples
+from shelfwise.training.head_examples import cuts_for, head_examples
 from shelfwise.training.preparation import Prepared, prepare
 from shelfwise.training.trainer import recipe_for
 from shelfwise.workspace.engines import open_folder
@@ -50,7 +50,7 @@ def export_examples(path: Path, out: Path, progress: Progress) -> dict[str, Any]
 def _drift(shop: Shop, folder: Folder) -> Check | None:
     """Between the last two parts of the examples. Both get one snapshot, as counts always grow."""
     config, recipe = folder.config, recipe_for(shop, folder.config)
-    if len(cuts := head_cuts(shop, config.training.impressions)[-2:]) < 2:
+    if len(cuts := cuts_for(shop, config)[-2:]) < 2:
         return None
     before, after = (
         head_examples(

@@ -50,7 +50,7 @@ class Learning:
             )
             del ledger
         for name in folder.config.value:
-            require_one_of([*DEFAULT_WEIGHTS, *actions], name, "head in [value] called")
+            require_one_of([*DEFAULT_WEIGHTS, plan.target, *actions], name, "head in [value] called")
         trained = trainer.train(shop, folder.config, self._progress)
         with self._progress.task("Saving"):
             folder.snapshots.save(snapshot_of(shop), plan)
