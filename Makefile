@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench
+.PHONY: demo test check mlflow bench
 
 demo: .venv/.with-demo
 	$(BIN)/shelfwise demo
@@ -15,6 +15,13 @@ check: .venv/.with-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The server that one test logs to. Its libraries are older than ours, so it has an environment of its own.
+mlflow: .venv/mlflow/bin/mlflow
+
+.venv/mlflow/bin/mlflow: | $(BIN)/python
+	$(PYTHON) -m venv .venv/mlflow
+	.venv/mlflow/bin/python -m pip install --quiet "mlflow==3.19.*"
+
 # Needs the judge, the peers and the data: SHELFWISE_SHARED names their folder.
 bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.groceries
@@ -26,6 +33,7 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.statistics
 	$(BIN)/python -m benchmarks.heads
 	$(BIN)/python -m benchmarks.simulation
+	$(BIN)/python -m benchmarks.releases
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,10 @@
 """The heads on KuaiRand's impressions, split by time, with every feature frozen at the cut."""
 
 import sys
+from collections import defaultdict
+from contextlib import ExitStack
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +14,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from benchmarks.harness import SHARED, show
+from benchmarks.load import closed_loop, request, together
 from shelfwise import Workspace
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.core.durations import microseconds
@@ -21,6 +25,7 @@ from shelfwise.evaluation.calibration import reliability
 from shelfwise.evaluation.gauc import group_aucs
 from shelfwise.evaluation.periods import Period
 from shelfwise.features.groups import features_of
+from shelfwise.snapshot.catalog import UNMEASURED
 from shelfwise.snapshot.impressions import LABEL, impressions_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import snapshot_of
@@ -29,6 +34,7 @@ from shelfwise.training.preparation import prepare
 from shelfwise.training.since import Since
 from shelfwise.training.trainer import seen_examples, train
 from shelfwise.workspace.engines import open_folder
+from tests.servers import Server
 
 DATA = SHARED / "data/kuairand_pure"
 # Midnight in Beijing. Settings are chosen on the three days before the test's.
@@ -41,6 +47,8 @@ NEWTON_STEPS = 6
 def logistic_regression(features, labels, asked, names, with_ranks=True):
     """Each feature standardised and by its rank, and context one-hot. The latest rows choose the penalty."""
     is_code = np.array([name.startswith("context.") for name in names])
+    typical = np.median(features, axis=0)  # The mark of a missing measure would drown its column.
+    features, asked = (np.where(own == np.float32(UNMEASURED), typical, own) for own in (features, asked))
     sorted_columns, codes = np.sort(features, axis=0), np.unique(features[:, is_code])
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-9
 
@@ -127,10 +135,29 @@ def trial(workspace, context, cut, end):
             )
 
 
+def page_times(workspace):
+    """Two servers side by side, asked in turns. An audit that can't pass leaves one model with no heads."""
+    models = {}
+    for config in "[audit]\nimpressions = 1_000_000_000", "":
+        (workspace.folder / "shelfwise.toml").write_text(config)
+        training = workspace.train()
+        models[" ".join(list(training.heads)[1:]) or "none"] = training.model
+    users, times = open_folder(workspace.folder).store.user_ids().sample(3000, seed=0), defaultdict(list)
+    with ExitStack() as stack:
+        servers = {
+            name: stack.enter_context(Server(workspace, "--model", own)) for name, own in models.items()
+        }
+        for turn, (name, server) in product(users.reshape((10, -1)), servers.items()):
+            pages = [request(server, "page", user_id=user, rows=6, cols=8) for user in turn]
+            times[name].extend(together(closed_loop(server, pages, 1))[0])
+    return pl.DataFrame({"heads": list(times), "ms": [np.median(own) for own in times.values()]})
+
+
 def main(span):
     with TemporaryDirectory() as scratch:
         files = [DATA / f"{name}.parquet" for name in ("log", "item_features", "user_features")]
         workspace = Workspace.create(Path(scratch), *files)
+        show("KuaiRand, median HTTP page", page_times(workspace))
         rows = [row for context in ([], ["tab"]) for row in trial(workspace, context, *span)]
     columns = ["context", "head", "GAUC", "calibration error", "baseline", "its GAUC", "lead", "low", "high"]
     show("KuaiRand, per-user GAUC", pl.DataFrame(rows, columns, orient="row"))

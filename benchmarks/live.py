@@ -42,7 +42,7 @@ class Traffic:
 
 def serving(workspace, config=""):
     (workspace.folder / "shelfwise.toml").write_text(f"[serving]\n{config}")
-    return Server(workspace, "--model", workspace.status().candidate)
+    return Server(workspace)
 
 
 def pages(workspace, traffic, yardstick):
@@ -169,6 +169,7 @@ def main(names):
         split = split_of("complete_journey", 0, scratch)
         init(split, split / "shop")
         run(SHELFWISE, "train", split / "shop")
+        run(SHELFWISE, "release", "promote", split / "shop")
         workspace, traffic = Workspace.open(split / "shop"), Traffic(split)
         yardstick = float(shared_script("peers/tree_yardstick.py").output)
         rows = [row for name in names or PARTS for row in PARTS[name](workspace, traffic, yardstick)]

@@ -4,6 +4,7 @@ from litestar.testing import TestClient
 
 from shelfwise.folder.journals import start_journal
 from shelfwise.server.app import create_app
+from shelfwise.serving.editions import published_at
 from shelfwise.serving.service import Service
 from shelfwise.serving.upkeep import Upkeep
 from shelfwise.store.store import Store
@@ -11,24 +12,25 @@ from tests.servers import Caller, eventually
 
 
 class Worker(Caller):
-    def __init__(self, workspace, edition_path, stack):
-        self.service, self.key = Service(workspace.folder, edition_path), workspace.create_key("admin")
+    def __init__(self, workspace, edition_path, stack, model):
+        self.service, self.key = Service(workspace.folder, edition_path, model), workspace.create_key("admin")
         self.http = stack.enter_context(TestClient(create_app(self.service)))
         self.http.headers["Authorization"] = f"Bearer {self.key}"
 
 
 class Live(Worker):
-    def __init__(self, workspace, runtime, stack, config="", *, model="rules", serving="exploration = 0"):
+    def __init__(self, workspace, runtime, stack, config="", *, model=None, serving="exploration = 0"):
         self.workspace, self._edition_path, self._stack = workspace, runtime / "edition.json", stack
+        self._model = model
         self._config = workspace.folder / "shelfwise.toml"
         self._config.write_text(f"{self._config.read_text()}\n{config}\n[serving]\n{serving}\n")
         start_journal(Store.open(workspace.folder / "store"))
         self.upkeep, self._workers = Upkeep(workspace.folder, self._edition_path, model), [self]
         stack.callback(self.upkeep.stop)
-        super().__init__(workspace, self._edition_path, stack)
+        super().__init__(workspace, self._edition_path, stack, model)
 
     def another_worker(self):
-        self._workers.append(Worker(self.workspace, self._edition_path, self._stack))
+        self._workers.append(Worker(self.workspace, self._edition_path, self._stack, self._model))
         return self._workers[-1]
 
     def refresh(self):
@@ -51,8 +53,13 @@ class Live(Worker):
         eventually(lambda: self.service._sql.logs.record(answer["request_id"]))
 
     def _await_swap(self):
-        published = self.upkeep._published.edition
-        eventually(lambda: all(worker.service.view.edition == published for worker in self._workers))
+        published = published_at(self._edition_path)
+        for worker in self._workers:
+            eventually(
+                lambda own=worker.service._follower: (
+                    [view.edition for view in own.state.views.values()] == published
+                )
+            )
 
 
 def ids_in(answer):

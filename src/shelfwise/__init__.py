@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from shelfwise.core.errors import InputError, ShelfwiseError
+from shelfwise.core.errors import GateError, InputError, ShelfwiseError
 
 if TYPE_CHECKING:
     from shelfwise.workspace.workspace import Workspace
 
-__all__ = ["InputError", "ShelfwiseError", "Workspace"]
+__all__ = ["GateError", "InputError", "ShelfwiseError", "Workspace"]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ import pytest
 
 from shelfwise.core.settings import checked
 from shelfwise.engine.config import Config
-from shelfwise.folder.config_file import ImportConfig, ServingConfig
+from shelfwise.folder.config_file import ImportConfig, ReleaseConfig, ServingConfig
 from shelfwise.pages.wording import REASONS, TITLES
 from shelfwise.ranking.value import DEFAULT_WEIGHTS
 from shelfwise.selection.plans import EvaluationPlan
@@ -74,6 +74,7 @@ def test_the_documented_settings_are_all_the_settings_at_their_defaults():
     defaults = msgspec.json.decode(msgspec.json.encode(Config(candidates=Config().limits)))
     defaults["import"] = msgspec.json.decode(msgspec.json.encode(ImportConfig()))
     defaults["serving"] = msgspec.json.decode(msgspec.json.encode(ServingConfig()))
+    defaults["release"] = msgspec.json.decode(msgspec.json.encode(ReleaseConfig()))
     assert tomllib.loads("\n".join(pages)) == {
         section: {key: value for key, value in settings.items() if value is not None}
         for section, settings in defaults.items()
@@ -85,6 +86,7 @@ def test_every_example_of_a_config_is_valid(text):
     sections = tomllib.loads(text)
     sections.pop("import", None)
     checked(sections.pop("serving", {}), ServingConfig, "docs")
+    checked(checked(sections.pop("release", {}), ReleaseConfig, "docs").plan, EvaluationPlan, "docs")
     assert isinstance(checked(sections, Config, "docs"), Config)
 
 

@@ -172,3 +172,10 @@ class MergeRequest(Message):
 
 class UserRequest(Message):
     user_id: Id
+
+
+class RollbackRequest(Message):
+    """End a canary, or else go back to the previous release."""
+
+    to_rules: bool = False
+    reason: Annotated[str, Meta(max_length=1000)] = ""

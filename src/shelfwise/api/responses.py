@@ -115,6 +115,11 @@ class Erased(Struct):
     requests: int
 
 
+class RolledBack(Struct):
+    ended: str
+    live: str
+
+
 class Health(Struct):
     status: str
     degraded: list[str]

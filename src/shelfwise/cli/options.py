@@ -24,7 +24,9 @@ Files = list[Path] | None
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The workspace's folder.", show_default=False)]
 Top = Annotated[int, Option(help="The length of a list.")]
-ModelId = Annotated[str | None, Option(metavar="ID", help="A model's id, or rules; else the newest.")]
+ModelId = Annotated[
+    str | None, Option(metavar="ID", help="A model's id, or rules; else the live or newest one.")
+]
 Out = Annotated[
     Path | None, Option(metavar="FILE", help="Write .csv, .parquet or .jsonl, and print no table.")
 ]

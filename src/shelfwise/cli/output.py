@@ -110,7 +110,7 @@ def show_status(status: Status, as_json: bool) -> None:
     span = f", from {status.first_event} to {status.last_event}" if status.events else ""
     print(f"{status.events:,} events{span}")
     print(f"{status.users:,} users, {status.items:,} items")
-    print(f"Live: {status.live}. Newest learned model: {status.candidate or 'none yet'}.")
+    print(f"Live: {status.live}. Candidate: {status.candidate or 'none'}.", *status.reminders, sep="\n")
 
 
 def show_json(value: Any) -> None:

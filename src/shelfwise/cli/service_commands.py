@@ -20,7 +20,7 @@ def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: int = 8000,
     workers: Annotated[int, Option(help="Processes that answer requests.")] = 1,
-    model: Annotated[str, Option(metavar="ID", help="A model's id, or rules.")] = "rules",
+    model: Annotated[str | None, Option(metavar="ID", help="A model, in place of the live release.")] = None,
 ) -> None:
     """Answer requests over HTTP."""
     from shelfwise.server.serve import serve

@@ -39,3 +39,8 @@ def parse_duration(text: str) -> int:
 def describe_duration(duration: int) -> str:
     size, name = next(unit for unit in UNITS.values() if duration % unit[0] == 0)
     return f"1 {name}" if duration == size else f"{duration // size} {name}s"
+
+
+def describe_roughly(duration: float) -> str:
+    size = next((size for size, _ in UNITS.values() if duration >= 2 * size), MINUTE)
+    return describe_duration(max(round(duration / size), 1) * size)

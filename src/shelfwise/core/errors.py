@@ -17,6 +17,10 @@ class ConflictError(InputError):
     """What was asked for contradicts what is stored."""
 
 
+class GateError(ShelfwiseError):
+    """A release has not passed what comes before the step that was asked for."""
+
+
 class UnavailableError(ShelfwiseError):
     """The database or the disk can't do it now. It may be tried again."""
 

@@ -43,6 +43,7 @@ class Loaded:
         snapshot: Snapshot,
         items: Callable[[], pl.DataFrame],
         offers: Callable[[], Offers | None],
+        forced_composer: str | None = None,
     ) -> None:
         self.config, self.model, self.snapshot, self.items, self._offers = (
             config,
@@ -51,6 +52,7 @@ class Loaded:
             items,
             offers,
         )
+        self._forced = {"compose": forced_composer}
         self.scoring = model.scorer.config if isinstance(model.scorer, Rules) else config.scoring
         self.wording = Wording(snapshot.catalog, model.recipe.plan, config.wording)
         self.similar = Similar(snapshot)
@@ -108,7 +110,7 @@ class Loaded:
 
         def merged() -> PageConfig:
             settings = msgspec.structs.asdict(self.config.pages)
-            for own in *(setting.pages for setting in self.config.settings(scene)), asked:
+            for own in *(setting.pages for setting in self.config.settings(scene)), asked, self._forced:
                 settings |= {name: value for name, value in own.items() if value is not None}
             return checked({"pages": settings}, Config, "The page asked for").pages
 

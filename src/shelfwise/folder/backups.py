@@ -18,7 +18,7 @@ from shelfwise.folder.journals import catch_up, connected, open_store
 from shelfwise.store import erasures, keys
 from shelfwise.store.erasures import Erasures
 from shelfwise.store.manifest import GROWING, new_manifest, write_manifest
-from shelfwise.store.models import NEWEST
+from shelfwise.store.models import DECISIONS, NEWEST
 from shelfwise.store.request_logs import RequestLogs
 from shelfwise.store.segments import SEGMENTS_FOLDER, scan_segment
 from shelfwise.store.sql import logs_in
@@ -89,7 +89,8 @@ def _copy(workspace: Path, store: Store, target: Path) -> None:
         new_manifest(), revisions=(store.revision,), segments=tuple(segments), files=store.manifest.files
     )
     write_manifest(target / "store", manifest)
-    for name in (config_file.NAME, keys.NAME, f"store/{erasures.NAME}", *UNCHANGING):
+    # The decisions go before the models, so that each model that they name is there.
+    for name in (config_file.NAME, keys.NAME, f"store/{erasures.NAME}", DECISIONS, *UNCHANGING):
         if (workspace / name).is_dir():
             shutil.copytree(
                 workspace / name, target / name, ignore=shutil.ignore_patterns(f"{STAGING_PREFIX}*")
@@ -118,7 +119,7 @@ def _unpack(backup: Path, target: Path, erasure_files: Sequence[Path], with_logs
 
 
 def _replace_contents(workspace: Path, store: Store, unpacked: Path) -> None:
-    """As one more commit, which a running server takes up like any other. Keys and logs stay as they are."""
+    """As one more commit, which a running server takes up like any other. Keys, logs and decisions stay."""
     for name in UNCHANGING:
         for entry in (unpacked / name).glob("*"):
             if entry.name == NEWEST or not (workspace / name / entry.name).exists():

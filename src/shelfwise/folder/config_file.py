@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
@@ -53,6 +53,21 @@ class ServingConfig(Settings, frozen=True):
     cors_origins: tuple[str, ...] = ()
 
 
+class ReleaseConfig(Settings, frozen=True):
+    plan: dict[str, Any] = {}  # of the offline gate
+    latency_ms: Annotated[float, msgspec.Meta(gt=0, le=10_000)] = 50
+    engagement: tuple[str, ...] = ()  # types of event; else every positive one
+    margin: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.05  # of engagement that a canary may lose
+    fault_margin: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.01
+    step_minutes: Annotated[float, msgspec.Meta(ge=0)] = 60  # the least time at each step of a ramp
+    watch: Duration = "3d"  # after a promotion
+    stale_after: Duration = "30d"
+    automatic: Literal["never", "after_canary", "after_gate"] = "never"
+    # With no password, since the config goes into records and backups. MLflow reads one from the environment.
+    mlflow: Annotated[str, msgspec.Meta(pattern=r"^https?://[^@]+$")] | None = None
+    mlflow_name: Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,100}$")] = "shelfwise"
+
+
 def read_sections(folder: Path) -> dict[str, Any]:
     try:
         return tomllib.loads((folder / NAME).read_text("utf-8-sig"))
@@ -72,6 +87,10 @@ def import_options(folder: Path, reading: Reading) -> ImportOptions:
     saved["saved_columns"] = saved.pop("columns")
     given["type_names"] = saved["type_names"] | given.get("type_names", {})
     return ImportOptions(**saved | given)
+
+
+def release_config(folder: Path) -> ReleaseConfig:
+    return checked(read_sections(folder).get("release", {}), ReleaseConfig, f"{folder / NAME}, [release]")
 
 
 def write_first(folder: Path, reading: Reading) -> None:

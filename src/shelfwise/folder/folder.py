@@ -11,7 +11,7 @@ from shelfwise.core.conditions import column_named
 from shelfwise.core.settings import checked
 from shelfwise.engine.config import Config
 from shelfwise.folder import config_file
-from shelfwise.folder.config_file import ServingConfig
+from shelfwise.folder.config_file import ReleaseConfig, ServingConfig
 from shelfwise.ingest.options import ImportOptions
 from shelfwise.ranking.model import Model, rules_model
 from shelfwise.ranking.storage import find_model
@@ -24,18 +24,25 @@ class WorkspaceSettings(NamedTuple):
     config: Config
     serving: ServingConfig
     importing: ImportOptions
+    releasing: ReleaseConfig
 
 
 def read_settings(path: Path) -> WorkspaceSettings:
     sections, where = config_file.read_sections(path), str(path / config_file.NAME)
-    sections.pop("import", None)
+    sections = {name: own for name, own in sections.items() if name not in ("import", "release")}
     serving = checked(sections.pop("serving", {}), ServingConfig, f"{where}, [serving]")
-    return WorkspaceSettings(checked(sections, Config, where), serving, config_file.import_options(path, {}))
+    return WorkspaceSettings(
+        checked(sections, Config, where),
+        serving,
+        config_file.import_options(path, {}),
+        config_file.release_config(path),
+    )
 
 
 class Folder:
     def __init__(self, path: Path, store: Store, settings: WorkspaceSettings) -> None:
         self.path, self.models, self.store, self.config = path, path / "models", store, settings.config
+        self.settings = settings
 
     def check_settings(self) -> None:
         """Raise now what a request would: a rule or a field that names a column which the catalog lacks."""

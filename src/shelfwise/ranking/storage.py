@@ -14,7 +14,15 @@ from shelfwise.features.groups import feature_names
 from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.model import Model, Recipe, RulesVersion, ValueVersion, learned_model
 from shelfwise.ranking.value import weights_for
-from shelfwise.store.models import DESCRIPTION, NEWEST, RULES, mark_newest, model_ids, newest_model_id
+from shelfwise.store.models import (
+    DESCRIPTION,
+    NEWEST,
+    RULES,
+    mark_newest,
+    model_ids,
+    newest_model_id,
+    trained_id,
+)
 
 FORMAT = 1
 
@@ -60,16 +68,19 @@ def find_model(
         save_version(rules, models)
         return rules
     model = load_model(model_id, models)
-    if name == NEWEST and isinstance(model, Model):
-        version = ValueVersion(model.id, weights_for(model.recipe.plan, value))
-        if version.weights != model.recipe.weights:
-            save_version(version, models)
-            return version.of(model)
-    return model
+    return reweighed(model, value, models) if name == NEWEST and isinstance(model, Model) else model
+
+
+def reweighed(model: Model, value: Mapping[str, float], models: Path) -> Model:
+    version = ValueVersion(model.id, weights_for(model.recipe.plan, value))
+    if version.weights == model.recipe.weights:
+        return model
+    save_version(version, models)
+    return version.of(model)
 
 
 def trained_until(model_id: str, models: Path) -> int:
-    text = (models / model_id.partition("-")[0] / DESCRIPTION).read_bytes()
+    text = (models / trained_id(model_id) / DESCRIPTION).read_bytes()
     return msgspec.json.decode(text, type=_Description).trained_until
 
 

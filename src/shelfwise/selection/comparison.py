@@ -1,6 +1,6 @@
 """Two sides on the same held-out periods, judged by a plan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from shelfwise.evaluation.power import paired_power
 from shelfwise.evaluation.slices import compare_slices
 from shelfwise.evaluation.support import Refusal
 from shelfwise.evaluation.totals import Totals, numbered
+from shelfwise.ranking.rules import ScoringConfig
 from shelfwise.selection.contenders import Contender, Past, Side
 from shelfwise.selection.measuring import HeldOut, Measured, measure
 from shelfwise.selection.plans import GAUC, TAKEN, EvaluationPlan, Outcome
@@ -57,13 +58,18 @@ class Evaluation:
 
 
 def compare(
-    ledger: Ledger, config: Config, models: Path, plan: EvaluationPlan, progress: Progress
+    ledger: Ledger,
+    config: Config,
+    models: Path,
+    plan: EvaluationPlan,
+    progress: Progress,
+    scorings: Sequence[ScoringConfig | None] = (None, None),
 ) -> Evaluation:
     measured: dict[str, list[Measured]] = {side: [] for side in SIDES}
     periods, by_user, by_item = [], [], []
     flags: dict[str, None] = {}
     lacks: dict[str, None] = {}
-    for period, contenders, held_out in _periods(ledger, config, models, plan, progress):
+    for period, contenders, held_out in _periods(ledger, config, models, plan, progress, scorings):
         with progress.task("Scoring held-out users", len(SIDES)) as advance:
             for side, contender in zip(SIDES, contenders, strict=True):
                 measured[side].append(measure(contender, held_out, plan))
@@ -141,7 +147,12 @@ def _judged(
 
 
 def _periods(
-    ledger: Ledger, config: Config, models: Path, plan: EvaluationPlan, progress: Progress
+    ledger: Ledger,
+    config: Config,
+    models: Path,
+    plan: EvaluationPlan,
+    progress: Progress,
+    scorings: Sequence[ScoringConfig | None],
 ) -> Iterator[tuple[tuple[int, int], list[Contender], HeldOut]]:
     whole = fit_plan(ledger, config.learning)
     log, page = (
@@ -153,7 +164,10 @@ def _periods(
         if whole.target not in ledger.before(period.start).events["type"]:
             continue
         past = Past(ledger, period.start, whole, config, models, progress)
-        contenders = [past.contender(Side.parse(own), **page) for own in (plan.baseline, plan.challenger)]
+        contenders = [
+            past.contender(Side.parse(own), scoring, **page)
+            for own, scoring in zip((plan.baseline, plan.challenger), scorings, strict=True)
+        ]
         context = tuple(
             sorted({own.name for side in contenders for own in side.engine.model.recipe.plan.context})
         )

@@ -17,6 +17,7 @@ from shelfwise.engine.loaded import Loaded
 from shelfwise.pages.layout import PageConfig
 from shelfwise.ranking.baselines import BASELINE_LIMITS, BASELINES
 from shelfwise.ranking.model import Model, Recipe, rules_model
+from shelfwise.ranking.rules import ScoringConfig
 from shelfwise.ranking.storage import find_model, trained_until
 from shelfwise.snapshot.impressions import LabelsConfig
 from shelfwise.snapshot.ledger import Ledger
@@ -76,24 +77,23 @@ class Past:
         self._config = replace(
             config, learning=replace(config.learning, target=whole.target, horizon=_minutes(whole))
         )
-        self._loaded: dict[str, tuple[Loaded, str]] = {}
+        self._found: dict[str, tuple[Model, str]] = {}
         self._lacks: dict[str, str] = {}
         self._snapshots: dict[Plan, tuple[Shop, Snapshot]] = {}
 
-    def contender(self, side: Side, **page: int | None) -> Contender:
-        """`page` overrides the config's [pages]."""
-        if side.model not in self._loaded:
-            model, origin = self._model(side.model)
-            shop, snapshot = self._snapshot(model.recipe.plan)
-            loaded = Loaded(
-                self._config,
-                model,
-                snapshot,
-                lambda: self._ledger.items,
-                lambda: shop.offers_at(self._moment),
-            )
-            self._loaded[side.model] = loaded, origin
-        (loaded, origin), scene = self._loaded[side.model], Scene(side.placement)
+    def contender(self, side: Side, scoring: ScoringConfig | None = None, **page: int | None) -> Contender:
+        """`scoring` and `page` override the config's [scoring] and [pages]."""
+        if side.model not in self._found:
+            self._found[side.model] = self._model(side.model)
+        (model, origin), scene = self._found[side.model], Scene(side.placement)
+        shop, snapshot = self._snapshot(model.recipe.plan)
+        loaded = Loaded(
+            replace(self._config, scoring=scoring or self._config.scoring),
+            model,
+            snapshot,
+            lambda: self._ledger.items,
+            lambda: shop.offers_at(self._moment),
+        )
         config = loaded.page_config(scene, {"compose": side.compose, **page})
         eligibility = {
             "repeats": loaded.model.recipe.plan.repeats,

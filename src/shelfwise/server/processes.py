@@ -21,7 +21,7 @@ NICENESS = 10
 LOAD_SECONDS = 600  # that a worker waits for upkeep to replace a snapshot that has gone
 
 
-def run_upkeep(workspace: Path, edition_path: Path, release: str) -> None:
+def run_upkeep(workspace: Path, edition_path: Path, model: str | None) -> None:
     if hasattr(os, "nice"):
         os.nice(NICENESS)  # On Linux it holds for this thread and those that it starts, so it comes first.
     from shelfwise.serving.upkeep import Upkeep
@@ -30,7 +30,7 @@ def run_upkeep(workspace: Path, edition_path: Path, release: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to all. Workers drain first.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
-        upkeep = Upkeep(workspace, edition_path, release)
+        upkeep = Upkeep(workspace, edition_path, model)
     except (ShelfwiseError, OSError) as error:
         notices.error(f"error: {error}")
         sys.exit(2)
@@ -44,7 +44,7 @@ def run_upkeep(workspace: Path, edition_path: Path, release: str) -> None:
             shutil.rmtree(edition_path.parent, ignore_errors=True)
 
 
-def load_worker(workspace: Path, edition_path: Path) -> Any:
+def load_worker(workspace: Path, edition_path: Path, model: str | None) -> Any:
     from shelfwise.server.app import create_app
     from shelfwise.serving.service import Service
 
@@ -54,7 +54,7 @@ def load_worker(workspace: Path, edition_path: Path) -> Any:
     deadline = time.monotonic() + LOAD_SECONDS
     while True:
         try:
-            app = create_app(Service(workspace, edition_path))
+            app = create_app(Service(workspace, edition_path, model))
             break
         except (ShelfwiseError, OSError):
             if time.monotonic() > deadline:

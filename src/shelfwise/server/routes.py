@@ -11,6 +11,8 @@ from shelfwise.core.durations import SECOND, iso, now
 from shelfwise.core.errors import ForbiddenError, InputError
 from shelfwise.folder.erasing import erase
 from shelfwise.ingest.changes import ITEMS, OFFERS
+from shelfwise.releases.decisions import Decisions
+from shelfwise.releases.rollback import roll_back
 from shelfwise.server.access import Access, Caller, Level
 from shelfwise.server.openapi import document
 from shelfwise.serving import metrics
@@ -120,6 +122,12 @@ async def _erase(exchange: Exchange, asked: asks.Personal) -> says.Erased:
     return await asyncio.to_thread(erase, exchange.service.workspace, users, sessions)
 
 
+async def _roll_back(exchange: Exchange, asked: asks.RollbackRequest) -> says.RolledBack:
+    decisions, who = Decisions(exchange.service.workspace), f"the key {exchange.caller.key_id}"
+    done = await asyncio.to_thread(roll_back, decisions, who, asked.reason, to_rules=asked.to_rules)
+    return says.RolledBack(done.release.name, done.standing.live.name)
+
+
 async def _health(exchange: Exchange, _: None) -> says.Health:
     troubles = exchange.service.troubles()
     return says.Health("degraded" if troubles else "ok", troubles)
@@ -164,6 +172,7 @@ ROUTES = [
         _erase,
         "Erase a user or a session, for good.",
     ),
+    Route("POST", "/v1/releases/rollback", "admin", asks.RollbackRequest, says.RolledBack, _roll_back),
     Route("GET", "/healthz", "anyone", None, says.Health, _health, "Whether the worker is running."),
     Route(
         "GET",

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -23,18 +23,21 @@ from shelfwise.core.progress import notices
 from shelfwise.core.settings import require_between
 from shelfwise.folder import config_file
 from shelfwise.folder.journals import start_journal
+from shelfwise.releases.reminders import reminders
 from shelfwise.server.processes import DRAIN_SECONDS, load_worker, run_upkeep
+from shelfwise.serving.routing import Routing
 from shelfwise.store.keys import read_keys
 from shelfwise.store.models import NEWEST
 from shelfwise.store.store import Store
 
 MOST_WORKERS = 256
+UNFOLLOWING = "With --model or SHELFWISE_FORCE_RULES, this server follows no promotion, trial or rollback."
 
 
-def serve(workspace: Path, host: str, port: int, workers: int, release: str) -> None:
+def serve(workspace: Path, host: str, port: int, workers: int, model: str | None) -> None:
     require_between(1, 65_535, port, "--port")
     require_between(1, MOST_WORKERS, workers, "--workers")
-    if release == NEWEST:
+    if model == NEWEST:
         raise InputError("Name the model by its id. `newest` would go live with each retraining, unjudged.")
     config_file.read_sections(workspace)
     address, store = _free_address(host, port), Store.open(workspace / "store")
@@ -53,8 +56,8 @@ def serve(workspace: Path, host: str, port: int, workers: int, release: str) -> 
         # A page gains nothing from more threads, and background work must leave the other cores alone.
         os.environ.update(PROMETHEUS_MULTIPROC_DIR=runtime, POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
         edition_path = Path(runtime) / "edition.json"
-        with _upkeep(workspace, edition_path, release):
-            notices.info(f"Serving model {release} at http://{host}:{port}, once /readyz answers.")
+        with _upkeep(workspace, edition_path, model):
+            _announce(workspace, store, model, f"http://{host}:{port}")
             server = Granian(
                 "shelfwise",
                 address,
@@ -67,7 +70,17 @@ def serve(workspace: Path, host: str, port: int, workers: int, release: str) -> 
                 respawn_failed_workers=True,
                 workers_kill_timeout=DRAIN_SECONDS,
             )
-            server.serve(target_loader=partial(load_worker, workspace, edition_path), wrap_loader=False)
+            server.serve(
+                target_loader=partial(load_worker, workspace, edition_path, model), wrap_loader=False
+            )
+
+
+def _announce(workspace: Path, store: Store, model: str | None, address: str) -> None:
+    routing = Routing(workspace, model)
+    notices.info(f"Serving {routing.standing().live.name} at {address}, once /readyz answers.")
+    with suppress(InputError):  # Routing has reported it.
+        for note in reminders(workspace, store) if routing.decisions else [UNFOLLOWING]:
+            notices.warning(note)
 
 
 _TO_STANDARD_ERROR = {
@@ -88,14 +101,14 @@ def _free_address(host: str, port: int) -> str:
 
 
 @contextmanager
-def _upkeep(workspace: Path, edition_path: Path, release: str) -> Iterator[None]:
+def _upkeep(workspace: Path, edition_path: Path, model: str | None) -> Iterator[None]:
     """Enter once there is a first edition. If upkeep dies after that, it is started again."""
     running: list[BaseProcess] = []
     stopping = threading.Event()
 
     def start() -> None:
         process = multiprocessing.get_context("spawn").Process(
-            target=run_upkeep, args=(workspace, edition_path, release)
+            target=run_upkeep, args=(workspace, edition_path, model)
         )
         process.start()
         running[:] = [process]

@@ -26,7 +26,6 @@ from shelfwise.serving.rendering import add_evidence, items_in, rows_in
 from shelfwise.store.records import Record, Slots
 
 USUAL_TOP = 12
-LIVE_ARM = "live"
 
 Answered = tuple[Answer, Slots]
 
@@ -126,6 +125,7 @@ def answer(route: str, call: Call[Any]) -> tuple[Answer, Record]:
         call.model = call.view.rules
         call.fallbacks.add("model_failed")
         response, slots = KINDS[route].answer(call)
+    call.lap("wording" if route == "page" else route)
     record = Record(
         request_id=response.request_id,
         moment=call.moment,
@@ -136,14 +136,14 @@ def answer(route: str, call: Call[Any]) -> tuple[Answer, Record]:
         watermark=call.person.watermark,
         catalog_revision=call.view.catalog_revision,
         seed=call.seed,
-        arm=LIVE_ARM,
+        arm=call.arm,
         model=response.model,
         compose=call.composer.name if call.composer else None,
         fallback=response.fallback,
         slots=slots,
         is_plain=route in ("page", "recommendations") and call.is_plain,
+        seconds=call.seconds,
     )
-    call.lap("wording" if route == "page" else route)
     return response, record
 
 

@@ -42,12 +42,12 @@ def _block_key(call: Call[PageRequest]) -> Hashable:
     asked, is_alone = call.asked, call.requests.profiles is not None
     if is_alone or asked.explain or (asked.location and call.loaded.offers):
         return call
-    return id(call.view), call.model.id, call.engine_key, call.learned_context, _config(call)
+    return id(call.view), call.model.id, call.engine_key, call.learned_context, page_config(call)
 
 
 def compose_pages(calls: Sequence[Call[PageRequest]]) -> list[Composed]:
     first = calls[0]
-    engine, config = first.engine(explores=True), _config(first)
+    engine, config = first.engine(explores=True), page_config(first)
     ranking = rank(calls, engine, engine.page_candidates(config))
     composer = first.composer or Guarded(config.compose, first.view.setup.serving.composer_budget_ms / 1000)
     shown = engine.compose(ranking, config, composer)
@@ -77,7 +77,7 @@ def rank(calls: Sequence[Call[Any]], engine: Engine, wanted: int) -> Ranking:
     return ranking
 
 
-def _config(call: Call[PageRequest]) -> PageConfig:
+def page_config(call: Call[PageRequest]) -> PageConfig:
     asked = call.asked
     shape = {"rows": asked.rows, "cols": asked.cols, "compose": asked.compose, "row_kinds": asked.row_kinds}
     return call.loaded.page_config(call.scene, shape)

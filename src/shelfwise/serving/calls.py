@@ -48,10 +48,10 @@ class Composed(NamedTuple):
 
 class Call(Generic[AskedT]):
     def __init__(
-        self, view: View, asked: AskedT, person: Person, placement: str, moment: int, seed: int
+        self, view: View, asked: AskedT, person: Person, placement: str, moment: int, seed: int, arm: str = ""
     ) -> None:
         self.view, self.asked, self.person, self.moment, self.seed = view, asked, person, moment, seed
-        self.loaded, self.model = view.loaded, view.loaded.model
+        self.loaded, self.model, self.arm = view.loaded, view.loaded.model, arm
         self.fallbacks = {"model_unavailable"} if view.edition.is_stand_in else set()
         self.composer: Guarded | None = None  # a replay sets it beforehand
         self.composed: Composed | None = None  # where it was composed together with others
@@ -142,6 +142,11 @@ class Call(Generic[AskedT]):
             requests = requests.without(one_list(products[products != NONE]))
         self.lap("history")
         return requests
+
+    @property
+    def seconds(self) -> float:
+        """Of its own work. The wait for other requests says nothing about a release."""
+        return sum(seconds for stage, seconds in self.laps if stage != "waiting")
 
     def lap(self, stage: str) -> None:
         start, self._lap_start = self._lap_start, time.perf_counter()

@@ -1,4 +1,4 @@
-"""The files through which upkeep hands an edition and its settings to the workers."""
+"""The files through which upkeep hands editions and their settings to the workers."""
 
 import hashlib
 from pathlib import Path
@@ -8,8 +8,9 @@ import msgspec
 
 from shelfwise.core.files import atomically
 from shelfwise.engine.config import Config
-from shelfwise.folder.config_file import ServingConfig
+from shelfwise.folder.config_file import ReleaseConfig, ServingConfig
 from shelfwise.ingest.options import ImportOptions
+from shelfwise.releases.standing import Release
 from shelfwise.snapshot.plan import Plan
 from shelfwise.store.records import Edition
 
@@ -20,7 +21,10 @@ class Setup(msgspec.Struct, frozen=True):
     config: Config
     serving: ServingConfig
     importing: ImportOptions
+    releasing: ReleaseConfig
     plan: Plan
+    release: Release
+    forced_composer: str | None
 
     def save(self, workspace: Path) -> str:
         text = msgspec.json.encode(self)
@@ -35,13 +39,14 @@ class Setup(msgspec.Struct, frozen=True):
         return msgspec.json.decode(_path(workspace, name).read_bytes(), type=cls)
 
 
-def publish(edition: Edition, path: Path) -> None:
+def publish(editions: list[Edition], path: Path) -> None:
+    """One for each release that may be called on, the live one first. They are of one revision."""
     with atomically(path) as staged:
-        staged.write_bytes(msgspec.json.encode(edition))
+        staged.write_bytes(msgspec.json.encode(editions))
 
 
-def published_at(path: Path) -> Edition:
-    return msgspec.json.decode(path.read_bytes(), type=Edition)
+def published_at(path: Path) -> list[Edition]:
+    return msgspec.json.decode(path.read_bytes(), type=list[Edition])
 
 
 def _path(workspace: Path, name: str) -> Path:

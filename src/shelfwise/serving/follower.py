@@ -13,24 +13,33 @@ from shelfwise.core.errors import UnavailableError
 from shelfwise.core.files import version_of
 from shelfwise.engine.config import Scene
 from shelfwise.serving import metrics
-from shelfwise.serving.editions import published_at
+from shelfwise.serving.editions import Setup, published_at
 from shelfwise.serving.faults import report
 from shelfwise.serving.tail import Person, Tail
-from shelfwise.serving.view import View, snapshots_of
+from shelfwise.serving.view import View, model_of, snapshots_of
+from shelfwise.serving.warm_up import warm_up
 from shelfwise.snapshot.event_keys import EventKeys
+from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.storage import EVENT_KEYS, SnapshotFolder
 from shelfwise.store.entries import Entry
 from shelfwise.store.journal import Journal
 
 PAUSE_SECONDS = 0.015
 
+Views = dict[str, View]  # by release
+
 
 class State(NamedTuple):
     """Replaced whole, so a request that holds one is never disturbed by a swap."""
 
-    view: View
+    views: Views
     stored_keys: EventKeys
     tail: Tail
+
+    @property
+    def view(self) -> View:
+        """For what all releases share."""
+        return next(iter(self.views.values()))
 
 
 class Follower:
@@ -40,16 +49,16 @@ class Follower:
         self._asked_at = 0.0
         self.is_down = False
         self._edition_version = version_of(edition_path)
-        view, keys = self._load(None)
-        self.state = State(view, keys, Tail(view.loaded.snapshot, view.revision.watermark))
+        views, keys = self._load({})
+        self.state = State(views, keys, _empty_tail(views))
 
     @property
     def seconds_unasked(self) -> float:
         return time.monotonic() - self._asked_at
 
-    def person(self, user_id: str | None, session_id: str | None) -> tuple[View, Person]:
+    def person(self, user_id: str | None, session_id: str | None) -> tuple[Views, Person]:
         with self._lock:
-            return self.state.view, self.state.tail.person(user_id, session_id)
+            return self.state.views, self.state.tail.person(user_id, session_id)
 
     def apply(self, entries: Iterable[tuple[int, Entry]]) -> None:
         for number, entry in entries:
@@ -76,38 +85,63 @@ class Follower:
         old = self.state
         if (version := version_of(self._edition_path)) != self._edition_version:
             try:
-                self._swap(*self._load(old.view))
+                self._swap(*self._load(old.views))
                 self._edition_version = version
             except Exception as error:  # Upkeep publishes another, and the catalog must not wait for it.
                 report("The new snapshot can't be loaded yet", error)
-        if (view := self._with_changes(self.state.view)) is not self.state.view:
+        for views in self._with_changes(self.state.views):
             with self._lock:
-                self.state = self.state._replace(view=view)
+                self.state = self.state._replace(views=views)
 
-    def _load(self, last: View | None) -> tuple[View, EventKeys]:
-        edition = published_at(self._edition_path)
-        keys = read_bundle(EventKeys, snapshots_of(self._workspace, edition).path(EVENT_KEYS))
-        with _in_turn():
-            view = View.load(self._workspace, edition, SnapshotFolder.stored, last)
-        with _in_turn():
-            return _prepared(view), keys
+    def _load(self, last: Views) -> tuple[Views, EventKeys]:
+        editions, views = published_at(self._edition_path), Views()
+        keys = read_bundle(EventKeys, snapshots_of(self._workspace, editions[0]).path(EVENT_KEYS))
+        warm = {view.edition.model for view in last.values()}
+        for edition in editions:
+            with _in_turn():
+                setup = Setup.load(self._workspace, edition.setup)
+                if alike := next((own for own in views.values() if own.setup.plan == setup.plan), None):
+                    view = alike.under(edition, setup, model_of(self._workspace, edition, setup))
+                else:
+                    similar = next(iter((views or last).values()), None)
+                    view = View.load(self._workspace, edition, SnapshotFolder.stored, similar)
+            if not warm or (view.loaded.model.recipe.features and edition.model not in warm):
+                warm_up(view)
+                warm.add(edition.model)
+            with _in_turn():
+                views[edition.release] = _prepared(view)
+        return views, keys
 
-    def _swap(self, view: View, keys: EventKeys) -> None:
+    def _swap(self, views: Views, keys: EventKeys) -> None:
         # What was hidden since the snapshot was begun must not show for a moment.
-        view, old = self._with_changes(view), self.state.tail
-        tail, copied = Tail(view.loaded.snapshot, view.revision.watermark), len(old.entries)
+        *_, views = views, *self._with_changes(views)
+        old, tail = self.state.tail, _empty_tail(views)
+        copied = len(old.entries)
         with _in_turn():
             for number, entry in old.entries[:copied]:
                 tail.add(number, entry)
         with self._lock:
             for number, entry in old.entries[copied:]:
                 tail.add(number, entry)
-            self.state = State(view, keys, tail)
+            self.state = State(views, keys, tail)
         metrics.SWAPS.inc()
 
-    def _with_changes(self, view: View) -> View:
-        changes = [own for own in self.state.tail.catalog_entries if own[0] > view.catalog_revision]
-        return _prepared(view.changed(changes)) if changes else view
+    def _with_changes(self, views: Views) -> Iterator[Views]:
+        """One more view has them each time, so that the live one does not wait for those that stand by."""
+        entries, changed = self.state.tail.catalog_entries[:], dict[Plan, View]()
+        for name, old in list(views.items()):
+            if changes := [own for own in entries if own[0] > old.catalog_revision]:
+                alike = changed.get(old.setup.plan)
+                view = (
+                    alike.under(old.edition, old.setup, old.loaded.model) if alike else old.changed(changes)
+                )
+                changed[old.setup.plan] = _prepared(view)
+                yield (views := views | {name: view})
+
+
+def _empty_tail(views: Views) -> Tail:
+    view = next(iter(views.values()))
+    return Tail(view.loaded.snapshot, view.revision.watermark)
 
 
 def _prepared(view: View) -> View:

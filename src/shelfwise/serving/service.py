@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from shelfwise.api.requests import Message, PageRequest, Personal, ProfileRequest
 from shelfwise.api.responses import Answer, Changed, Profile, Receipt
 from shelfwise.core.durations import MINUTE, now
-from shelfwise.core.errors import LimitError, UnavailableError
+from shelfwise.core.errors import InputError, LimitError, UnavailableError
 from shelfwise.core.ids import known_items
 from shelfwise.engine.onboarding import Answer as ProfileAnswer
 from shelfwise.engine.onboarding import chosen_answers, readable_profile, stated_profile
@@ -26,10 +26,12 @@ from shelfwise.serving.faults import report
 from shelfwise.serving.follower import Follower
 from shelfwise.serving.intake import check_events
 from shelfwise.serving.logbook import Logbook
+from shelfwise.serving.routing import Routing
 from shelfwise.serving.view import View
-from shelfwise.serving.warm_up import warm_up
 from shelfwise.serving.writer import Writer
 from shelfwise.store.entries import Entry
+from shelfwise.store.records import Record
+from shelfwise.store.request_logs import Enrolment
 from shelfwise.store.sql import Sql
 from shelfwise.store.store import Store
 
@@ -45,10 +47,11 @@ SMALL_BATCH = 100  # events, which are checked without leaving the event loop
 class Service:
     """Its coroutines belong to one event loop. Whatever may wait, or take long, goes to a thread."""
 
-    def __init__(self, workspace: Path, edition_path: Path) -> None:
+    def __init__(self, workspace: Path, edition_path: Path, model: str | None) -> None:
         store = Store.open(workspace / "store")
         self.workspace, self._sql = workspace, Sql.of(store)
         self._follower = Follower(workspace, edition_path, self._sql.journal)
+        self._routing = Routing(workspace, model)
         self._writer = Writer(store.folder, self._sql.journal, self._follower)
         self._logbook = Logbook(store.folder, self._sql.logs)
         self._reading, self._writing = ThreadPoolExecutor(1, "reading"), ThreadPoolExecutor(1, "writing")
@@ -60,7 +63,6 @@ class Service:
         self._seeds = random.Random()
 
     def start(self) -> None:
-        warm_up(self.view)
         for reason in FALLBACKS:
             metrics.FALLBACKS.labels(reason)
         self._follower.catch_up(time.monotonic())
@@ -85,24 +87,28 @@ class Service:
         return self._follower.state.view
 
     def troubles(self) -> list[str]:
-        return ["database_down"] * self._follower.is_down + [
-            "model_unavailable"
-        ] * self.view.edition.is_stand_in
+        views = self._follower.state.views
+        live = views[self._routing.assign(None, views).release]
+        return ["database_down"] * self._follower.is_down + ["model_unavailable"] * live.edition.is_stand_in
 
     async def answer(self, route: str, asked: Message) -> Answer:
         await self._catch_up()
-        kind, who = KINDS[route], asked if isinstance(asked, Personal) else Personal()
-        view, person = self._follower.person(who.user_id, who.session_id)
-        call: Call[Any] = Call(view, asked, person, kind.placement, now(), self._seeds.getrandbits(63))
+        who = asked if isinstance(asked, Personal) else Personal()
+        views, person = self._follower.person(who.user_id, who.session_id)
+        release, arm, is_in_trial = self._routing.assign(person.subject, views)
+        view, seed = views[release], self._seeds.getrandbits(63)
+        call: Call[Any] = Call(view, asked, person, KINDS[route].placement, now(), seed, arm)
         if self._follower.is_down:
             call.fallbacks.add("database_down")
-        if kind.is_quick and call.is_prepared:
-            if isinstance(asked, PageRequest):
-                await self._pages.join(call)
-            response, record = answer(route, call)
-        else:
-            response, record = await self.in_thread(lambda: answer(route, call))
-        self._logbook.add(record, person.subject)
+        if is_in_trial and person.subject:  # As assigned, whatever becomes of the request.
+            self._logbook.enrol(Enrolment(person.subject, arm, call.request_id))
+        try:
+            response, record = await self._answer(route, call)
+        except Exception as error:
+            failed = {"errors": not isinstance(error, InputError)}
+            self._logbook.count(call.moment, failed, call.placement, view.edition.model, arm)
+            raise
+        self._logbook.add(record, person.subject, 1000 * record.seconds > view.setup.releasing.latency_ms)
         metrics.answers(record.placement, record.model).inc()
         for stage, seconds in call.laps:
             metrics.stage_seconds(stage).observe(seconds)
@@ -145,7 +151,9 @@ class Service:
             number = await _durable(self._writing.submit(self._writer.append, lambda state: entry))
             # So that the caller's next request sees the change, if it comes to this worker.
             deadline = time.monotonic() + CATALOG_PATIENCE
-            while self.view.catalog_revision < number and time.monotonic() < deadline:
+            while time.monotonic() < deadline and any(
+                view.catalog_revision < number for view in self._follower.state.views.values()
+            ):
                 await asyncio.sleep(POLL_SECONDS / 10)
         return Changed(len(rows), rejected)
 
@@ -165,6 +173,13 @@ class Service:
 
     async def in_thread(self, work: Callable[[], ResultT]) -> ResultT:
         return await asyncio.wrap_future(self._working.submit(work))
+
+    async def _answer(self, route: str, call: Call[Any]) -> tuple[Answer, Record]:
+        if not (KINDS[route].is_quick and call.is_prepared):
+            return await self.in_thread(lambda: answer(route, call))
+        if isinstance(call.asked, PageRequest):
+            await self._pages.join(call)
+        return answer(route, call)
 
     def _count_for(self, bearer: Personal, events: int) -> int:
         """How many events this worker has had from the bearer in this minute."""

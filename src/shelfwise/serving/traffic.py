@@ -18,7 +18,7 @@ CLICKS = ("click", "detail_view")
 def traffic(workspace: Path, since: int) -> pl.DataFrame:
     """From the start of the hour, since that is how requests are rolled up."""
     store, since = open_store(workspace), since - since % HOUR
-    config, serving, _ = read_settings(workspace)
+    config, serving, *_ = read_settings(workspace)
     window, kind = parse_duration(serving.attribution), pl.col("type")
     outcomes = (
         attributed(store, since, window)

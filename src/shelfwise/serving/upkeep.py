@@ -1,4 +1,4 @@
-"""The server's background process: it folds the journal, builds snapshots, tidies and starts retraining."""
+"""The server's background process: it folds the journal, builds snapshots, watches releases and tidies."""
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,15 +14,18 @@ from shelfwise.folder import config_file
 from shelfwise.folder.erasing import finish_erasures
 from shelfwise.folder.folder import Folder, WorkspaceSettings, read_settings
 from shelfwise.folder.journals import catch_up
-from shelfwise.ranking.model import Model
 from shelfwise.ranking.storage import load_model
+from shelfwise.releases.watch import watch
 from shelfwise.serving.editions import Setup, publish, published_at
 from shelfwise.serving.faults import report
+from shelfwise.serving.lineup import Lineup, editions_of
 from shelfwise.serving.retraining import Retraining
-from shelfwise.snapshot.storage import EVENT_KEYS, sweep_staging
+from shelfwise.serving.routing import Routing
+from shelfwise.serving.shadowing import Shadowing
+from shelfwise.snapshot.storage import sweep_staging
 from shelfwise.store.erasures import watch_erasures
 from shelfwise.store.manifest import MANIFEST_NAME, Revision
-from shelfwise.store.models import RULES
+from shelfwise.store.models import dataset_of, model_ids
 from shelfwise.store.records import Edition
 from shelfwise.store.retention import forget_revisions
 from shelfwise.store.sql import Sql
@@ -33,21 +36,28 @@ TIDY_SECONDS = 60
 RETRY_SECONDS = 2  # after a chore has failed, and between looks for a missing model
 EDIT_SECONDS = 0.05
 PROBE_SECONDS = 1
+WATCH_SECONDS, WATCH_SHARE = 5, 0.1  # between looks at a trial, which may take this share of the time
 
 
 class Published(NamedTuple):
-    edition: Edition
+    editions: dict[str, Edition]  # by release
+    lineup: Lineup
     revision: Revision
     settings: WorkspaceSettings
     files: tuple[Path, ...]
 
 
 class Upkeep:
-    def __init__(self, workspace: Path, edition_path: Path, release: str) -> None:
-        self._workspace, self._edition_path, self._release = workspace, edition_path, release
+    def __init__(self, workspace: Path, edition_path: Path, model: str | None) -> None:
+        self._workspace, self._edition_path, self._routing = (
+            workspace,
+            edition_path,
+            Routing(workspace, model),
+        )
         self._store = Watched(workspace / "store" / MANIFEST_NAME, lambda: Store.open(workspace / "store"))
         self._erasures = watch_erasures(workspace / "store")
         self._sql, self._retraining = Sql.of(self._store()), Retraining(workspace)
+        self._shadowing = Shadowing(workspace, self._sql)
         self._prober, self._probe = ThreadPoolExecutor(1), Future[int]()
         self._probe.set_result(0)
         self._behind_since: float | None = None
@@ -55,9 +65,9 @@ class Upkeep:
         self._followed = 0  # every worker has long had the journal up to here
         self._is_config_refused = False
         if edition_path.exists():  # It was started again, and the config may have been spoilt since.
-            setup = Setup.load(workspace, published_at(edition_path).setup)
+            setup = Setup.load(workspace, published_at(edition_path)[0].setup)
             self._config_version: object = None
-            settings = WorkspaceSettings(setup.config, setup.serving, setup.importing)
+            settings = WorkspaceSettings(setup.config, setup.serving, setup.importing, setup.releasing)
         else:
             self._config_version, settings = (
                 version_of(workspace / config_file.NAME),
@@ -71,7 +81,9 @@ class Upkeep:
             self._follow_config,
             self._finish_erasures,
             self._refresh_if_due,
-            self._look_for_model,
+            self._look_for_models,
+            self._watch,
+            self._shadow,
             self._tidy,
             self._retrain,
         )
@@ -85,6 +97,7 @@ class Upkeep:
 
     def stop(self) -> None:
         self._retraining.stop()
+        self._shadowing.stop()
         self._prober.shutdown(wait=False)
         self._sql.close()
 
@@ -98,12 +111,23 @@ class Upkeep:
     def tidy(self, moment: int) -> None:
         store, serving = Store.open(self._workspace / "store"), self._published.settings.serving
         in_use = self._published.revision
-        forget_revisions(store, min(moment - parse_duration(serving.keep_inputs), in_use.made_at + 1))
+        models = self._workspace / "models"
+        trained_on = {own.revision.stamp for name in model_ids(models) if (own := dataset_of(name, models))}
+        oldest = forget_revisions(
+            store, min(moment - parse_duration(serving.keep_inputs), in_use.made_at + 1), trained_on
+        )
         sweep_staging(self._workspace / "snapshots")
         if self._backlog() is not None:
-            self._sql.journal.forget(min(store.manifest.revisions[0].watermark, self._followed))
+            self._sql.journal.forget(min(oldest.watermark, self._followed))
             self._sql.logs.forget(moment - parse_duration(serving.keep_logs))
             self._followed = in_use.watermark
+
+    def watch(self, moment: int) -> None:
+        """Let the guardrails act."""
+        if (decisions := self._routing.decisions) and self._backlog() is not None:
+            config = self._published.settings.releasing
+            if decision := watch(decisions, self._store(), self._sql.logs, config, moment):
+                notices.warning(f"{decision.action.capitalize()} of {decision.release.name}. {decision.why}")
 
     def _follow_config(self) -> None:
         """Settings that can't be served leave the last good ones in place."""
@@ -131,7 +155,8 @@ class Upkeep:
         since = [own for own in self._store().manifest.revisions if own.number > published.revision.number]
         # An import, an erasure or a restore is taken up at once, and so is another replica's snapshot, which
         # has replaced this one. To fold then would replace that in turn.
-        if not all(own.is_fold for own in since) or not all(path.exists() for path in published.files):
+        is_current = all(own.is_fold for own in since) and all(path.exists() for path in published.files)
+        if not is_current or published.lineup != Lineup.of(self._routing.standing()):
             self.refresh(folding=False)
         elif backlog := self._backlog(published.revision.watermark):
             self._behind_since = self._behind_since or moment
@@ -141,21 +166,40 @@ class Upkeep:
             ):
                 self.refresh()
 
-    def _look_for_model(self) -> None:
-        if self._published.edition.is_stand_in:
-            self._resting["_look_for_model"] = time.monotonic() + RETRY_SECONDS
-            with suppress(InputError):
-                load_model(self._release, self._workspace / "models")
-                self.refresh()
+    def _look_for_models(self) -> None:
+        self._resting["_look_for_models"] = time.monotonic() + RETRY_SECONDS
+        for release in self._published.lineup.releases:
+            if self._published.editions[release.name].is_stand_in:
+                with suppress(InputError):
+                    load_model(release.model, self._workspace / "models")
+                    self.refresh()
+                    return
+
+    def _watch(self) -> None:
+        start = time.monotonic()
+        self.watch(now())
+        self._resting["_watch"] = start + max(WATCH_SECONDS, (time.monotonic() - start) / WATCH_SHARE)
+
+    def _shadow(self) -> None:
+        trial, shadowed = self._routing.standing().trial, self._published.lineup.shadowed
+        if trial and trial.release == shadowed and self._backlog() is not None:
+            self._shadowing.round(trial, self._published.editions[trial.release.name], now())
+        else:
+            self._shadowing.stop()
 
     def _tidy(self) -> None:
         self._resting["_tidy"] = time.monotonic() + TIDY_SECONDS
         self.tidy(now())
 
     def _retrain(self) -> None:
-        if (serving := self._published.settings.serving).retrain:
+        settings, standing = self._published.settings, self._routing.standing()
+        # After a rollback, it is a person who decides what goes live next.
+        may_release = self._routing.decisions and not standing.is_rolled_back
+        if settings.serving.retrain:
             self._retraining.start_if_due(
-                parse_duration(serving.retrain_every), self._published.revision.made_at
+                parse_duration(settings.serving.retrain_every),
+                self._published.revision.made_at,
+                settings.releasing.automatic if may_release else "never",
             )
 
     def _backlog(self, after: int = 2**62) -> int | None:
@@ -178,22 +222,7 @@ class Upkeep:
     def _publish(self, settings: WorkspaceSettings) -> Published:
         folder = Folder(self._workspace, Store.open(self._workspace / "store"), settings)
         folder.check_settings()
-        model, snapshots, revision = self._model(folder), folder.snapshots, folder.store.revision
-        plan = model.recipe.plan
-        snapshots.current(plan)
-        snapshots.event_keys()
-        files = snapshots.path(plan), snapshots.path(EVENT_KEYS)
-        if not all(path.exists() for path in files):
-            raise UnavailableError(f"The snapshot could not be kept in {snapshots.folder}. Is the disk full?")
-        edition = Edition(
-            revision.stamp, Setup(*settings, plan).save(self._workspace), self._release, model.id
-        )
-        publish(edition, self._edition_path)
-        return Published(edition, revision, settings, files)
-
-    def _model(self, folder: Folder) -> Model:
-        try:
-            return folder.model(self._release)
-        except InputError as error:
-            report("The rules scorer answers in place of the model", error)
-            return folder.model(RULES)
+        lineup = Lineup.of(self._routing.standing())
+        editions, files = editions_of(folder, lineup)
+        publish([editions[own.name] for own in lineup.served], self._edition_path)
+        return Published(editions, lineup, folder.store.revision, settings, files)

@@ -14,6 +14,7 @@ from shelfwise.engine.loaded import Loaded
 from shelfwise.ingest.changes import changed_items, changed_offers
 from shelfwise.ranking.model import Model, rules_model
 from shelfwise.ranking.storage import load_model
+from shelfwise.releases.loading import config_under
 from shelfwise.serving.editions import Setup
 from shelfwise.snapshot.catalog import catalog_of, restocked
 from shelfwise.snapshot.ledger import items_of, read_profiles
@@ -55,8 +56,7 @@ class View:
         last: "View | None" = None,
     ) -> Self:
         setup, snapshots = Setup.load(workspace, edition.setup), snapshots_of(workspace, edition)
-        store, stored = snapshots.store, load_model(edition.model, workspace / "models")
-        model = stored if isinstance(stored, Model) else rules_model(stored, setup.plan)
+        store, model = snapshots.store, model_of(workspace, edition, setup)
         snapshot, offers = snapshot_in(snapshots, setup.plan), store.offers()
         origin = store.segments("items")[-1:], store.segments("item_ids"), snapshots.left_out
         if last and last.catalog_origin == origin:
@@ -82,6 +82,11 @@ class View:
     def rules(self) -> Model:
         """What answers where the model fails."""
         return rules_model(self.setup.config.rules, self.setup.plan)
+
+    def under(self, edition: Edition, setup: Setup, model: Model) -> Self:
+        """The same data for another release, whose plan must be the same."""
+        loaded = _loaded(setup, model, self.loaded.snapshot, self.loaded.items(), self.offers)
+        return replace(self, edition=edition, setup=setup, loaded=loaded)
 
     def changed(self, entries: Sequence[tuple[int, Entry]]) -> Self:
         """With these entries' changes to items and offers."""
@@ -130,6 +135,11 @@ class View:
         return snapshot.with_catalog(catalog, profiles, plan), items
 
 
+def model_of(workspace: Path, edition: Edition, setup: Setup) -> Model:
+    stored = load_model(edition.model, workspace / "models")
+    return stored if isinstance(stored, Model) else rules_model(stored, setup.plan)
+
+
 def snapshots_of(workspace: Path, edition: Edition) -> SnapshotFolder:
     store = Store.open(workspace / "store").as_of(edition.stamp)
     if store is None:
@@ -144,4 +154,7 @@ def snapshots_of(workspace: Path, edition: Edition) -> SnapshotFolder:
 def _loaded(
     setup: Setup, model: Model, snapshot: Snapshot, items: pl.DataFrame, offers: pl.DataFrame
 ) -> Loaded:
-    return Loaded(setup.config, model, snapshot, lambda: items, lambda: offers_of(offers, items))
+    config = config_under(setup.release, setup.config)
+    return Loaded(
+        config, model, snapshot, lambda: items, lambda: offers_of(offers, items), setup.forced_composer
+    )

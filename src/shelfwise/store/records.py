@@ -2,18 +2,17 @@
 
 import msgspec
 
+SHADOWED = ".shadow"  # follows a request's id, for the answer that a candidate would have given
+
 
 class Edition(msgspec.Struct, frozen=True):
-    """What upkeep hands to the workers: a revision of the store, the settings and a model."""
+    """What upkeep hands to the workers: a revision of the store, the settings and a release."""
 
     stamp: str  # of the revision
     setup: str
-    release: str  # the model that was asked for
+    release: str  # its name
     model: str  # the one that could be loaded
-
-    @property
-    def is_stand_in(self) -> bool:
-        return not self.model.startswith(self.release)  # Every version of `rules` begins so.
+    is_stand_in: bool = False
 
 
 class Slots(msgspec.Struct, frozen=True, array_like=True):
@@ -46,6 +45,7 @@ class Record(msgspec.Struct, frozen=True, array_like=True):
     fallback: str | None
     slots: Slots
     is_plain: bool  # a first page or list with nothing asked of it but its size, as an evaluation would ask
+    seconds: float = 0.0  # of work on it
 
 
 encode_record = msgspec.msgpack.Encoder().encode

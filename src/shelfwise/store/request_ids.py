@@ -13,6 +13,10 @@ def request_id(moment: int, seed: int, placement: str) -> str:
     return f"{first_id_at(moment)}{seed:016x}-{placement}"
 
 
+def seed_of(request_id: str) -> int:
+    return int(request_id[14:30], 16)
+
+
 def placements_of(request_ids: pl.Expr) -> pl.Expr:
     return request_ids.str.extract(FORM)
 

@@ -1,7 +1,9 @@
 """The request logs and their hourly rollups, in SQL."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 import polars as pl
@@ -9,9 +11,9 @@ import sqlalchemy as sa
 
 from shelfwise.core.errors import UnavailableError
 from shelfwise.store.database import Database
-from shelfwise.store.records import Record, decode_record
+from shelfwise.store.records import SHADOWED, Record, decode_record
 from shelfwise.store.request_ids import first_id_at
-from shelfwise.store.tables import request_logs, rollups
+from shelfwise.store.tables import enrolments, request_logs, rollups
 
 TOGETHER = 2000  # rows
 
@@ -28,24 +30,36 @@ class Tally(NamedTuple):
     hour: int
     placement: str
     model: str
+    arm: str
     measure: str
+
+
+class Enrolment(NamedTuple):
+    subject: str
+    arm: str
+    request_id: str
 
 
 class RequestLogs:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._insert = database.insert(request_logs).on_conflict_do_nothing()
+        self._enrol = database.insert(enrolments).on_conflict_do_nothing()
         add = database.insert(rollups)
         self._add = add.on_conflict_do_update(
             index_elements=Tally._fields, set_={"amount": rollups.c.amount + add.excluded.amount}
         )
 
-    def add(self, logged: Sequence[Logged], tallies: Mapping[Tally, int]) -> None:
+    def add(
+        self, logged: Sequence[Logged], tallies: Mapping[Tally, int], enrolled: Collection[Enrolment] = ()
+    ) -> None:
         with self.database.transaction() as connection:
             if logged:
                 connection.execute(self._insert, [own._asdict() for own in logged])
+            # These go in one order, so that two workers can't each hold a row that the other wants.
+            if enrolled:
+                connection.execute(self._enrol, [own._asdict() for own in sorted(enrolled)])
             if tallies:
-                # In one order, so that two workers can't each hold a row that the other wants.
                 connection.execute(
                     self._add, [own._asdict() | {"amount": tallies[own]} for own in sorted(tallies)]
                 )
@@ -85,6 +99,27 @@ class RequestLogs:
             yield rows
             after = rows[-1].request_id
 
+    def subjects_between(self, start: int, end: int) -> dict[str, str | None]:
+        """By request."""
+        within = _LOGS.request_id.between(first_id_at(start), first_id_at(end))
+        with self.database.transaction() as connection:
+            rows = connection.execute(sa.select(_LOGS.request_id, _LOGS.subject).where(within))
+            return {row.request_id: row.subject for row in rows}
+
+    def latest_shadows(self, since: int, count: int) -> list[Record]:
+        own = sa.select(_LOGS.record).where(
+            _LOGS.request_id > first_id_at(since), _LOGS.request_id.endswith(SHADOWED)
+        )
+        with self.database.transaction() as connection:
+            packed = connection.scalars(own.order_by(_LOGS.request_id.desc()).limit(count)).all()
+        return list(map(decode_record, packed))
+
+    def enrolled(self, since: int = 0) -> pl.DataFrame:
+        own = sa.select(enrolments).where(enrolments.c.request_id > first_id_at(since))
+        with self.database.transaction() as connection:
+            rows = [tuple(row) for row in connection.execute(own)]
+        return pl.DataFrame(rows, dict.fromkeys(Enrolment._fields, pl.String), orient="row")
+
     def rollups(self, since: int = 0) -> pl.DataFrame:
         with self.database.transaction() as connection:
             rows = [
@@ -95,26 +130,42 @@ class RequestLogs:
 
     def erase(self, moments: Mapping[str, int]) -> int:
         """Each subject's records up to a moment. Return how many went."""
-        own = request_logs.delete().where(
-            _LOGS.subject == sa.bindparam("whom"), _LOGS.request_id < sa.bindparam("end")
-        )
+        counts = Counter[sa.Table]()
         with self.database.transaction() as connection:
-            count = sum(
-                connection.execute(own, {"whom": whom, "end": first_id_at(moment + 1)}).rowcount
-                for whom, moment in moments.items()
-            )
+            for table, (whom, moment) in product((request_logs, enrolments), moments.items()):
+                own = table.delete().where(
+                    table.c.subject == whom, table.c.request_id < first_id_at(moment + 1)
+                )
+                counts[table] += connection.execute(own).rowcount
         self.database.overwrite_deleted()
-        return count
+        return counts[request_logs]
+
+    def erase_among(self, written: Sequence[Logged | Enrolment], moments: Mapping[str, int]) -> None:
+        """An erasure can't reach a record that is still waiting, so it is looked for after the write."""
+        erased = {
+            own.subject: moments[own.subject]
+            for own in written
+            if own.subject
+            and own.subject in moments
+            and own.request_id < first_id_at(moments[own.subject] + 1)
+        }
+        if erased:
+            self.erase(erased)
 
     def forget(self, before: int) -> None:
         """A few at a time, so that workers never wait long. Rollups stay."""
-        oldest = sa.select(_LOGS.request_id).where(_LOGS.request_id < first_id_at(before)).limit(TOGETHER)
-        while True:
-            with self.database.transaction() as connection:
-                if not connection.execute(request_logs.delete().where(_LOGS.request_id.in_(oldest))).rowcount:
-                    return
+        for table in request_logs, enrolments:
+            ids, count = table.c.request_id, TOGETHER
+            oldest = sa.select(ids).where(ids < first_id_at(before)).limit(TOGETHER)
+            while count >= TOGETHER:
+                with self.database.transaction() as connection:
+                    count = connection.execute(table.delete().where(ids.in_(oldest))).rowcount
 
     def copy_to(self, other: "RequestLogs") -> None:
         for logged in self.batches():
             other.add(logged, {})
-        other.add([], {Tally(*row[:-1]): row[-1] for row in self.rollups().rows()})
+        other.add(
+            [],
+            {Tally(*row[:-1]): row[-1] for row in self.rollups().rows()},
+            list(map(Enrolment._make, self.enrolled().rows())),
+        )

@@ -85,6 +85,12 @@ class Store:
         rows = self.revision.rows
         return Counts(rows.get("events", 0), rows.get("user_ids", 0), rows.get("item_ids", 0))
 
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The times of the first event and the last."""
+        times = [time for segment in self.segments("events") for time in segment.span or ()]
+        return (min(times), max(times)) if times else None
+
     def segments(self, kind: SegmentKind) -> list[Segment]:
         return [segment for segment in self.manifest.segments if segment.kind == kind]
 

@@ -29,12 +29,22 @@ request_logs = Table(
     Column("record", LargeBinary, nullable=False),
 )
 
+# Who has been in an arm of a trial, so that reading one costs a row for each user, not for each request.
+enrolments = Table(
+    "enrolments",
+    metadata,
+    Column("subject", String, primary_key=True),
+    Column("arm", String, primary_key=True),
+    Column("request_id", String, nullable=False, index=True),  # their first
+)
+
 rollups = Table(
     "rollups",
     metadata,
     Column("hour", BigInteger, primary_key=True),
     Column("placement", String, primary_key=True),
     Column("model", String, primary_key=True),
+    Column("arm", String, primary_key=True),
     Column("measure", String, primary_key=True),
     Column("amount", BigInteger, nullable=False),
 )

@@ -12,7 +12,7 @@ Who = str | Sequence[str] | pl.Series | Source | None
 
 
 class Asking(TypedDict, total=False):
-    model: str | None  # an id, or `rules`; else the newest model
+    model: str | None  # an id, or `rules`; else the live release, or until there is one the newest model
     at: datetime | None  # decides what is published, unexpired and fresh; else now
     rules: Mapping[str, Any] | None  # added to the config's [business] section, in its form
     near: tuple[float, float] | None  # latitude and longitude

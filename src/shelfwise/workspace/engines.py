@@ -15,7 +15,9 @@ from shelfwise.engine.engine import Engine
 from shelfwise.engine.loaded import Loaded
 from shelfwise.folder.folder import Folder, read_settings
 from shelfwise.folder.journals import open_store
-from shelfwise.snapshot.places import offers_at
+from shelfwise.releases.decisions import Decisions
+from shelfwise.releases.loading import load_release
+from shelfwise.releases.standing import PLAIN_RULES, Release, rules_are_forced
 from shelfwise.store.models import NEWEST, newest_model_id
 from shelfwise.workspace.asking import Asking, PageAsking
 
@@ -50,28 +52,24 @@ def engine_for(loaded: Loaded, asking: Asking, radius: float | None = None) -> E
 
 class Engines:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._decisions = path, Decisions(path)
         self._last: tuple[Any, Loaded] | None = None
 
     def loaded(self, asking: Asking) -> Loaded:
         for name in asking:
             require_one_of(PageAsking.__annotations__, name, "option")
         folder = open_folder(self._path)
-        model_id = asking.get("model") or NEWEST
-        key = (folder.store.revision.stamp, folder.config, model_id, newest_model_id(folder.models))
+        release = Release(model) if (model := asking.get("model")) else self._usual()
+        key = (folder.store.revision.stamp, folder.config, release, newest_model_id(folder.models))
         if self._last is None or self._last[0] != key:
-            self._last = key, _load(folder, model_id)
+            self._last = key, load_release(folder, release)
         loaded = self._last[1]
-        notices.info(f"Using model {loaded.model.id}.")
+        notices.info(f"Using model {loaded.model.id}{', which is live' * bool(release.compose)}.")
         return loaded
 
-
-def _load(folder: Folder, model_id: str) -> Loaded:
-    model, store = folder.model(model_id), folder.store
-    return Loaded(
-        folder.config,
-        model,
-        folder.snapshots.current(model.recipe.plan),
-        lambda: folder.items,
-        lambda: offers_at(store, folder.items) if store.has_offers else None,
-    )
+    def _usual(self) -> Release:
+        """From the first promotion on, a nightly export must never ship a model that was refused."""
+        if rules_are_forced():
+            return PLAIN_RULES
+        standing = self._decisions.standing()
+        return standing.live if standing.since else Release(NEWEST)

@@ -1,37 +1,23 @@
 """The verbs about labels: auditing them, and exporting them with their features."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from shelfwise.core.errors import ShelfwiseError
 from shelfwise.core.progress import Progress, notices
-from shelfwise.evaluation.audit import Audit, Check, Delivery, at_most
+from shelfwise.evaluation.audit import Audit, Check, at_most
 from shelfwise.evaluation.drift import NOTABLE, stability_indexes
 from shelfwise.folder.folder import Folder
-from shelfwise.folder.journals import connected
-from shelfwise.snapshot.ledger import Ledger
+from shelfwise.folder.preparing import prepared
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.export import export
 from shelfwise.training.head_examples import cuts_for, head_examples
-from shelfwise.training.preparation import Prepared, prepare
 from shelfwise.training.trainer import recipe_for
 from shelfwise.workspace.engines import open_folder
 
 NAMED = 5  # features that have drifted
-
-
-def prepared(folder: Folder, ledger: Ledger | None = None) -> Prepared:
-    delivery = Delivery()
-    # Opening the folder has said so already, if the database can't be reached.
-    with suppress(ShelfwiseError), connected(folder.store) as sql:
-        delivery = Delivery(sql.logs.rollups() if sql else None)
-    return prepare(
-        ledger or Ledger.read(folder.store, folder.config.catalog.leave_out), folder.config, delivery
-    )
 
 
 def audit(path: Path, progress: Progress) -> Audit:

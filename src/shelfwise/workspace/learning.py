@@ -18,18 +18,20 @@ from shelfwise.engine.onboarding import (
     stated_profile,
     updated_profile,
 )
+from shelfwise.folder.preparing import prepared
 from shelfwise.ingest.folding import with_profiles
 from shelfwise.ranking.storage import save_model, save_version
 from shelfwise.ranking.value import DEFAULT_WEIGHTS
+from shelfwise.releases.artifacts import write_origin
 from shelfwise.selection.backtest import Backtest, backtest
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import counted_as
 from shelfwise.snapshot.snapshot import snapshot_of
+from shelfwise.store.models import Dataset
 from shelfwise.training import trainer
 from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
 from shelfwise.workspace.engines import open_folder
 from shelfwise.workspace.ids import id_series, one_id
-from shelfwise.workspace.labels import prepared
 from shelfwise.workspace.reports import Training
 
 MOST_PERIODS = 52
@@ -54,9 +56,9 @@ class Learning:
         trained = trainer.train(shop, folder.config, self._progress)
         with self._progress.task("Saving"):
             folder.snapshots.save(snapshot_of(shop), plan)
-            if trained.model:
-                until = max(span[1] for own in folder.store.segments("events") if (span := own.span))
-                save_model(trained.model, until, folder.models)
+            if trained.model and (span := folder.store.span):
+                save_model(trained.model, span[1], folder.models)
+                write_origin(folder, trained.model, Dataset(folder.store.revision, *span, *trained[1:]))
             else:
                 save_version(folder.config.rules, folder.models)
         return Training(

@@ -14,8 +14,9 @@ class Status(msgspec.Struct, frozen=True):
     last_event: str | None
     revision: int  # how many commits the store has had
     live: str  # what a service would answer with
-    candidate: str | None  # the newest learned model
+    candidate: str | None  # the newest learned model, unless it is live
     models: list[str]
+    reminders: list[str]
 
 
 class Onboarding(NamedTuple):

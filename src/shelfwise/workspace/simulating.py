@@ -142,7 +142,7 @@ def _ledger_of(path: Path) -> Ledger:
 
 def _end_of(store: Store) -> int:
     """The moment just after the last event."""
-    return max((own.span[1] + 1 for own in store.segments("events") if own.span), default=now())
+    return store.span[1] + 1 if store.span else now()
 
 
 def _copy_models(path: Path, scratch: Path) -> Path:

@@ -22,12 +22,15 @@ from shelfwise.folder.journals import open_store
 from shelfwise.ingest.importer import import_tables
 from shelfwise.ingest.reading import Source
 from shelfwise.ingest.report import ImportReport
+from shelfwise.releases.decisions import Decisions
+from shelfwise.releases.reminders import reminders
 from shelfwise.store import keys
-from shelfwise.store.models import RULES, model_ids, newest_model_id
+from shelfwise.store.models import model_ids, newest_model_id, trained_id
 from shelfwise.store.store import Store
 from shelfwise.workspace.asking import Asking, PageAsking, Who
 from shelfwise.workspace.bars import default_progress
 from shelfwise.workspace.ids import id_series, one_id
+from shelfwise.workspace.releasing import Releases
 from shelfwise.workspace.reports import Onboarding, Status, Training
 
 if TYPE_CHECKING:
@@ -117,8 +120,8 @@ class Workspace:
 
     def status(self) -> Status:
         store, models = open_store(self.folder), self.folder / "models"
-        times = [time for segment in store.segments("events") for time in segment.span or ()]
-        first, last = (iso(min(times)), iso(max(times))) if times else (None, None)
+        first, last = map(iso, store.span) if store.span else (None, None)
+        live, newest = Decisions(self.folder).standing().live.model, newest_model_id(models)
         counts = store.counts()
         return Status(
             counts.events,
@@ -127,10 +130,16 @@ class Workspace:
             first,
             last,
             store.revision.number,
-            RULES,
-            newest_model_id(models),
+            live,
+            None if newest == trained_id(live) else newest,
             model_ids(models),
+            reminders(self.folder, store),
         )
+
+    @property
+    def releases(self) -> Releases:
+        """The steps from a candidate to live, and back."""
+        return Releases(self.folder, self.progress)
 
     def train(self) -> Training:
         """Fit a model to all the events, and make it the newest."""

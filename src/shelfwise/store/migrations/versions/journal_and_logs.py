@@ -1,4 +1,4 @@
-"""The journal, the request logs and their rollups."""
+"""The journal, the request logs, their rollups, and who was in a trial."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Integer, LargeBinary, String
@@ -25,8 +25,13 @@ def upgrade() -> None:
         Column("record", LargeBinary, nullable=False),
     )
     op.create_table(
+        "enrolments",
+        *(Column(name, String, primary_key=True) for name in ("subject", "arm")),
+        Column("request_id", String, nullable=False, index=True),
+    )
+    op.create_table(
         "rollups",
         Column("hour", BigInteger, primary_key=True),
-        *(Column(name, String, primary_key=True) for name in ("placement", "model", "measure")),
+        *(Column(name, String, primary_key=True) for name in ("placement", "model", "arm", "measure")),
         Column("amount", BigInteger, nullable=False),
     )

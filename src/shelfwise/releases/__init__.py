@@ -1,0 +1,1 @@
+"""What is live, and the evidence by which that changes: gates, trials and decision records."""

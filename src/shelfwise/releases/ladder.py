@@ -1,0 +1,203 @@
+"""The steps up: gate, shadow, canary and live. Each is a person's command, behind the gates before it."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from shelfwise.core.durations import now
+from shelfwise.core.errors import ConflictError, GateError, InputError
+from shelfwise.core.progress import Progress, notices
+from shelfwise.folder.folder import Folder
+from shelfwise.folder.journals import connected
+from shelfwise.ranking.storage import reweighed
+from shelfwise.releases.decisions import Action, Decision, Decisions, Evidence
+from shelfwise.releases.gate import as_recorded, gate_plan, run_gate
+from shelfwise.releases.loading import release_of
+from shelfwise.releases.readings import outlook, read_canary
+from shelfwise.releases.shadow_report import read_shadow
+from shelfwise.releases.standing import SHADOW, Release, Standing, Trial
+from shelfwise.releases.tracking import track
+from shelfwise.store.models import NEWEST, RULES, trained_id
+
+SKIPPED = "No canary was run. The guardrails on errors, fallbacks, latency and engagement still watch."
+OVERRIDING = "To override that, give --force and a --reason."
+
+
+class Asked(NamedTuple):
+    who: str
+    why: str = ""
+    model: str | None = None  # else the release on trial, or else the newest model
+    compose: str | None = None
+    force: bool = False
+
+
+def trial_evidence(folder: Folder, standing: Standing) -> Evidence | None:
+    if (trial := standing.trial) is None:
+        return None
+    with connected(folder.store) as sql:
+        if sql is None:
+            return Evidence(
+                "shadow" if trial.kind == SHADOW else "live",
+                False,
+                ["The workspace has not been served yet."],
+            )
+        if trial.kind == SHADOW:
+            return read_shadow(sql.logs, trial)
+        return read_canary(folder.store, sql.logs, trial, now()).evidence
+
+
+class Ladder:
+    def __init__(self, folder: Folder, asked: Asked, progress: Progress, of_live: bool) -> None:
+        if asked.force and not asked.why.strip():
+            raise InputError("--force needs a --reason, which goes on record.")
+        self._folder, self._asked, self._progress = folder, asked, progress
+        self._decisions = Decisions(folder.path)
+        self._standing = self._decisions.standing()
+        self.release = self._candidate(of_live)
+        if self.release == self._standing.live:
+            raise ConflictError(f"{self.release.name} is live already.")
+
+    def gate(self) -> Decision:
+        evidence, config = (
+            run_gate(self._folder, self.release, self._standing.live, self._progress),
+            self._folder.settings.releasing,
+        )
+        if config.mlflow:
+            try:
+                track(config.mlflow, config.mlflow_name, self._folder.models, self.release, evidence)
+            except InputError:
+                raise
+            except Exception as error:  # It is only a copy. Its errors may quote a password in the address.
+                notices.warning(f"The model could not be logged to MLflow: {type(error).__name__}.")
+        return self._record("gate", lambda standing, _: standing, [evidence], [])
+
+    def begin(
+        self,
+        kind: Literal["shadow", "canary", "ab"],
+        shares: Sequence[float],
+        *,
+        promotes_itself: bool = False,
+    ) -> Decision:
+        most = 1 if kind == SHADOW else 0.5
+        if not shares or list(shares) != sorted(set(shares)) or not 0 < shares[0] <= shares[-1] <= most:
+            raise InputError(f"The shares must rise, from above 0% up to at most {most:.0%}.")
+        if (trial := self._standing.trial) and (trial.kind != SHADOW or kind != "canary"):
+            raise ConflictError(f"A {trial.kind} is running. End that first, with `shelfwise release stop`.")
+        evidence, notes = self._passed(gated=kind != "ab")
+        if kind == "canary" and not trial:
+            notes.append("The shadow was skipped.")
+        config = self._folder.settings.releasing
+        notes += [] if kind == SHADOW else [outlook(self._folder.store, config, shares[-1])]
+        plan = msgspec.to_builtins(config)
+
+        def begun(standing: Standing, number: int) -> Standing:
+            return replace(
+                standing,
+                trial=Trial(
+                    kind, number, self.release, now(), plan, tuple(shares), 0, now(), promotes_itself
+                ),
+            )
+
+        return self._record(kind, begun, evidence, notes)
+
+    def promote(self) -> Decision:
+        trial, folder = self._standing.trial, self._folder
+        evidence, notes = self._passed(gated=not trial or trial.kind != "ab")
+        if not trial or trial.kind == SHADOW:
+            notes += ["The shadow was skipped."] * (not trial) + [
+                SKIPPED,
+                outlook(folder.store, folder.settings.releasing),
+            ]
+        return self._record(
+            "promote",
+            lambda standing, number: standing.promoting(self.release, number, now()),
+            evidence,
+            notes,
+        )
+
+    def _candidate(self, of_live: bool) -> Release:
+        asked, folder, trial = self._asked, self._folder, self._standing.trial
+        if trial and not (asked.model or asked.compose or of_live):
+            return trial.release
+        live = trained_id(self._standing.live.model)
+        model = folder.model(asked.model or (live if of_live else NEWEST))
+        if of_live and trained_id(model.id) != live:
+            raise InputError(
+                "An A/B test is of the live model's composer or weights. For another, use `canary`."
+            )
+        if of_live and not asked.model and live != RULES:
+            model = reweighed(model, folder.config.value, folder.models)
+        return release_of(
+            model, folder.config, asked.compose or (self._standing.live.compose if of_live else None)
+        )
+
+    def _passed(self, gated: bool) -> tuple[list[Evidence], list[str]]:
+        """The evidence so far, and notes. What has not passed stops it, unless it is forced."""
+        trial, notes = self._standing.trial, []
+        if trial and trial.release != self.release:
+            raise ConflictError(
+                f"{trial.release.name} is on trial. End that first, with `shelfwise release stop`."
+            )
+        offline, running = [self._gated()] if gated else [], trial_evidence(self._folder, self._standing)
+        # What overrode the gate to begin a trial is on record already.
+        deciding = [running] if running else [*offline, *self._rolled_back()]
+        if failed := [own for own in deciding if not own.passed]:
+            if not self._asked.force:
+                findings = [f"  {line}" for own in failed for line in own.findings]
+                raise GateError("\n".join([f"{self.release.name} has not passed:", *findings, OVERRIDING]))
+            notes.append(
+                f"Overridden with --force: the {' and the '.join(own.kind for own in failed)} evidence."
+            )
+        return offline + deciding if running else deciding, notes
+
+    def _rolled_back(self) -> list[Evidence]:
+        """Harm that a trial found is not forgotten by ending it."""
+        ended = [
+            own for own in self._decisions.all() if own.release == self.release and own.action == "rollback"
+        ]
+        return list(ended[-1].evidence) if ended else []
+
+    def _gated(self) -> Evidence:
+        """The last run under the same plan holds, so that a gate can't be run until it happens to pass."""
+        plan = as_recorded(
+            gate_plan(self._folder, self.release, self._standing.live), self._folder.settings.releasing
+        )
+        for decision in reversed(self._decisions.all()):
+            is_same = (decision.action, decision.release, decision.standing.live) == (
+                "gate",
+                self.release,
+                self._standing.live,
+            )
+            if is_same and decision.evidence[0].plan == plan:
+                return decision.evidence[0]
+        return self.gate().evidence[0]
+
+    def _record(
+        self,
+        action: Action,
+        after: Callable[[Standing, int], Standing],
+        evidence: list[Evidence],
+        notes: list[str],
+    ) -> Decision:
+        with self._decisions.deciding() as standing:
+            if _at_stake(standing) != _at_stake(self._standing):
+                raise ConflictError(
+                    "Someone else has changed the releases meanwhile. See `shelfwise release status`."
+                )
+            decision = Decision(
+                action,
+                self.release,
+                self._asked.who,
+                self._asked.why,
+                now(),
+                after(standing, self._decisions.next_number),
+                tuple(evidence),
+                tuple(notes),
+            )
+            return self._decisions.record(decision)
+
+
+def _at_stake(standing: Standing) -> object:
+    return standing.since, standing.trial and standing.trial.number

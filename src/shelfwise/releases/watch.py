@@ -1,0 +1,78 @@
+"""What happens by itself: a ramp's next step, and the fall back from harm."""
+
+from msgspec.structs import replace
+
+from shelfwise.core.durations import MINUTE, parse_duration
+from shelfwise.folder.config_file import ReleaseConfig
+from shelfwise.releases.decisions import Decision, Decisions, Evidence
+from shelfwise.releases.guardrails import live_faults
+from shelfwise.releases.readings import plan_of, read_canary
+from shelfwise.releases.rollback import rollback_of
+from shelfwise.releases.standing import SHADOW, Standing, Trial
+from shelfwise.releases.verdicts import may_advance
+from shelfwise.store.request_logs import RequestLogs
+from shelfwise.store.store import Store
+
+WHO = "the guardrails"
+
+
+def watch(
+    decisions: Decisions, store: Store, logs: RequestLogs, config: ReleaseConfig, now: int
+) -> Decision | None:
+    standing, number = decisions.standing(), decisions.next_number
+    if standing.trial and standing.trial.kind != SHADOW:
+        decision = _for_trial(standing, number, standing.trial, store, logs, now)
+    else:
+        decision = _for_live(standing, number, store, logs, config, now)
+    if decision is None:
+        return None
+    with decisions.deciding():  # A person, or another replica, may have been quicker.
+        return decisions.record(decision) if decisions.next_number == number else None
+
+
+def _for_trial(
+    standing: Standing, number: int, trial: Trial, store: Store, logs: RequestLogs, now: int
+) -> Decision | None:
+    (verdict, evidence), plan = read_canary(store, logs, trial, now), plan_of(trial)
+    if verdict.stops:
+        return rollback_of(standing, number, WHO, verdict.findings[0], False, evidence)
+    if now - trial.step_began < plan.step_minutes * MINUTE:
+        return None
+    if trial.step + 1 < len(trial.shares) and may_advance(
+        verdict, share := trial.shares[trial.step + 1], plan
+    ):
+        after = replace(standing, trial=replace(trial, step=trial.step + 1, step_began=now))
+        return Decision(
+            "ramp",
+            trial.release,
+            WHO,
+            f"On to {100 * share:g}%, as decision {trial.number} allowed.",
+            now,
+            after,
+            (evidence,),
+        )
+    if trial.step + 1 == len(trial.shares) and trial.promotes_itself and verdict.passes:
+        why = f"The canary has passed, and decision {trial.number} allowed it."
+        return Decision(
+            "promote",
+            trial.release,
+            WHO,
+            why,
+            now,
+            standing.promoting(trial.release, number, now),
+            (evidence,),
+        )
+    return None
+
+
+def _for_live(
+    standing: Standing, number: int, store: Store, logs: RequestLogs, config: ReleaseConfig, now: int
+) -> Decision | None:
+    if (since := standing.promoted_at) is None or now - since > parse_duration(config.watch):
+        return None
+    faults = live_faults(store, logs, standing.arm, since, config, now)
+    return (
+        rollback_of(standing, number, WHO, faults[0], False, Evidence("live", False, faults))
+        if faults
+        else None
+    )

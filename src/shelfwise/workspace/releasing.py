@@ -1,0 +1,108 @@
+"""The verbs of releases."""
+
+import getpass
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from shelfwise.core.durations import iso
+from shelfwise.core.progress import Progress
+from shelfwise.releases.decisions import Decision, Decisions
+from shelfwise.releases.reminders import reminders
+from shelfwise.releases.rollback import roll_back, stop_trial
+from shelfwise.store.store import Store
+
+if TYPE_CHECKING:
+    from shelfwise.releases.ladder import Ladder
+    from shelfwise.releases.reproducing import Reproduction
+
+RAMP = (0.01, 0.05, 0.1, 0.25, 0.5)
+
+
+class Asking(TypedDict, total=False):
+    model: str | None  # else the release on trial, or else the newest model with the config's weights
+    compose: str | None
+    reason: str
+    force: bool
+    who: str | None  # else the user of this process
+
+
+class Releases:
+    """A step that has not passed raises GateError."""
+
+    def __init__(self, folder: Path, progress: Progress) -> None:
+        self._folder, self._progress, self._decisions = folder, progress, Decisions(folder)
+
+    def gate(self, **asking: Unpack[Asking]) -> Decision:
+        return self._ladder(asking).gate()
+
+    def shadow(self, share: float = 0.1, **asking: Unpack[Asking]) -> Decision:
+        return self._ladder(asking).begin("shadow", [share])
+
+    def canary(
+        self, ramp: Sequence[float] = RAMP, *, then_promote: bool = False, **asking: Unpack[Asking]
+    ) -> Decision:
+        return self._ladder(asking).begin("canary", ramp, promotes_itself=then_promote)
+
+    def ab(self, **asking: Unpack[Asking]) -> Decision:
+        """The live model under another `compose`, or under the weights that the config has now."""
+        return self._ladder(asking, of_live=True).begin("ab", [0.5])
+
+    def promote(self, **asking: Unpack[Asking]) -> Decision:
+        return self._ladder(asking).promote()
+
+    def rollback(self, *, to_rules: bool = False, reason: str = "", who: str | None = None) -> Decision:
+        return roll_back(self._decisions, who or _user(), reason, to_rules=to_rules)
+
+    def stop(self, reason: str = "", who: str | None = None) -> Decision:
+        return stop_trial(self._decisions, who or _user(), reason)
+
+    def decisions(self) -> list[Decision]:
+        return self._decisions.all()
+
+    def status(self) -> dict[str, Any]:
+        standing, evidence = self._decisions.standing(), None
+        if standing.trial:
+            from shelfwise.releases.ladder import trial_evidence
+            from shelfwise.workspace.engines import open_folder
+
+            evidence = trial_evidence(open_folder(self._folder), standing)
+        trial = standing.trial and {
+            "kind": standing.trial.kind,
+            "release": standing.trial.release.name,
+            "began": iso(standing.trial.began),
+            "share": standing.trial.shares[standing.trial.step],
+            "evidence": evidence,
+        }
+        return {
+            "live": standing.live.name,
+            "previous": standing.fallback.name,
+            "trial": trial,
+            "reminders": reminders(self._folder, Store.open(self._folder / "store")),
+        }
+
+    def reproduce(self, model: str) -> "Reproduction":
+        from shelfwise.releases.reproducing import reproduce
+        from shelfwise.workspace.engines import open_folder
+
+        return reproduce(open_folder(self._folder), model, self._progress)
+
+    def _ladder(self, asking: Asking, of_live: bool = False) -> "Ladder":
+        from shelfwise.releases.ladder import Asked, Ladder
+        from shelfwise.workspace.engines import open_folder
+
+        asked = Asked(
+            asking.get("who") or _user(),
+            asking.get("reason", ""),
+            asking.get("model"),
+            asking.get("compose"),
+            asking.get("force", False),
+        )
+        return Ladder(open_folder(self._folder), asked, self._progress, of_live)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a number that has no name.
+        return "unknown"
