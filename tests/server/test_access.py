@@ -29,9 +29,10 @@ def test_every_route_but_the_probes_needs_a_key_and_each_role_stops_where_it_sho
         }
 
     assert len(refused("x", 401)) == len(refused(shop.key[:-1], 401)) == len(ROUTES) - 2
-    assert refused(app, 403) == {"items", "offers"}
+    admin = {"items", "offers", "releases/rollback"}
+    assert refused(app, 403) == admin
     users = {f"users/{verb}" for verb in ("token", "merge", "export", "erase")}
-    assert refused(token, 403) == {"items", "offers", "/metrics", "/openapi.json", *users}
+    assert refused(token, 403) == {*admin, "/metrics", "/openapi.json", *users}
 
 
 def test_a_token_acts_for_its_own_person_only(shop):

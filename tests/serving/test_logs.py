@@ -43,6 +43,8 @@ def test_every_kind_of_answer_is_replayed_exactly_after_the_world_has_moved_on(e
 
 def test_a_record_outlives_its_inputs_and_then_expires(exploring):
     live = exploring
+    live.send(event("u3", "i1"))
+    live.refresh()  # The revision that the model was trained on would be kept.
     page = live.post(
         "page", user_id="u1", context={"note": "free text", "item_ids": ["free text"]}, exclude=["free text"]
     )

@@ -128,7 +128,8 @@ def test_old_snapshots_revisions_and_entries_are_freed(live, monkeypatch):
         live.refresh()
         live.upkeep.tidy(now() + DAY)
     store = open_store(folder)
-    assert (len(store.manifest.revisions), len(store.segments("items"))) == (1, 1)
+    assert (len(store.manifest.revisions), len(store.segments("items"))) == (2, 2)
+    assert live.workspace.releases.reproduce("newest").is_identical  # That is what the other is kept for.
     assert len(list((folder / "snapshots").iterdir())) == 2
     assert [number for number, _ in live.service._sql.journal._payloads(0)] == [4]
     for file in (folder / "store/segments").iterdir():
