@@ -34,6 +34,9 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.heads
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.releases
+	$(BIN)/python -m benchmarks.surveys
+	$(BIN)/python -m benchmarks.survey_worlds
+	$(BIN)/python -m benchmarks.survey_worlds --sparse
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -135,19 +135,27 @@ def trial(workspace, context, cut, end):
             )
 
 
-def page_times(workspace):
-    """Two servers side by side, asked in turns. An audit that can't pass leaves one model with no heads."""
+def with_and_without_heads(workspace):
+    """An audit that can't pass leaves a model with none."""
     models = {}
     for config in "[audit]\nimpressions = 1_000_000_000", "":
         (workspace.folder / "shelfwise.toml").write_text(config)
         training = workspace.train()
         models[" ".join(list(training.heads)[1:]) or "none"] = training.model
-    users, times = open_folder(workspace.folder).store.user_ids().sample(3000, seed=0), defaultdict(list)
+    return models
+
+
+def page_times(workspace, models):
+    """A server for each model, side by side, asked in turns."""
+    users, times = (
+        open_folder(workspace.folder).store.user_ids().sample(6000, with_replacement=True, seed=0),
+        defaultdict(list),
+    )
     with ExitStack() as stack:
         servers = {
             name: stack.enter_context(Server(workspace, "--model", own)) for name, own in models.items()
         }
-        for turn, (name, server) in product(users.reshape((10, -1)), servers.items()):
+        for turn, (name, server) in product(users.reshape((30, -1)), servers.items()):
             pages = [request(server, "page", user_id=user, rows=6, cols=8) for user in turn]
             times[name].extend(together(closed_loop(server, pages, 1))[0])
     return pl.DataFrame({"heads": list(times), "ms": [np.median(own) for own in times.values()]})
@@ -157,7 +165,7 @@ def main(span):
     with TemporaryDirectory() as scratch:
         files = [DATA / f"{name}.parquet" for name in ("log", "item_features", "user_features")]
         workspace = Workspace.create(Path(scratch), *files)
-        show("KuaiRand, median HTTP page", page_times(workspace))
+        show("KuaiRand, median HTTP page", page_times(workspace, with_and_without_heads(workspace)))
         rows = [row for context in ([], ["tab"]) for row in trial(workspace, context, *span)]
     columns = ["context", "head", "GAUC", "calibration error", "baseline", "its GAUC", "lead", "low", "high"]
     show("KuaiRand, per-user GAUC", pl.DataFrame(rows, columns, orient="row"))

@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[1]
 SOURCE = hashlib.sha256(b"".join(path.read_bytes() for path in sorted((ROOT / "src").rglob("*.py"))))
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "kernels" / SOURCE.hexdigest()[:12])
-os.environ.pop("SHELFWISE_DATABASE_URL", None)  # A developer's own database is never touched.
+for name in "DATABASE_URL", "SURVEY_DATABASE_URL", "FORCE_RULES", "FORCE_COMPOSER":
+    os.environ.pop(f"SHELFWISE_{name}", None)  # A developer's own database is never touched.
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")

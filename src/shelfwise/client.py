@@ -145,6 +145,19 @@ class Client:
         changes = {"answers": answers or {}, "picks": picks, "avoid": avoid, "reset": reset}
         return self._call("POST", "users/profile", says.Profile, user_id=user_id, **changes)
 
+    def answer(
+        self, prompt_id: str, answer: str | int, reason: str | None = None, text: str | None = None
+    ) -> None:
+        self._call(
+            "POST",
+            "surveys/answers",
+            says.Answered,
+            prompt_id=prompt_id,
+            answer=answer,
+            reason=reason,
+            text=text,
+        )
+
     def token(
         self, user_id: str | None = None, *, session_id: str | None = None, seconds: int = 900
     ) -> says.Token:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 from shelfwise import GateError, InputError, Workspace
 from shelfwise.core.durations import DAY, now
+from shelfwise.releases.decisions import Decisions
 from shelfwise.store.models import dataset_of
 from shelfwise.store.retention import forget_revisions
 from shelfwise.store.store import Store
@@ -101,7 +103,40 @@ def test_a_release_that_helps_on_average_and_hurts_new_users_is_stopped(make):
     )
 
 
-def test_of_two_promotions_at_once_one_goes_live(shop):
+def test_a_retraining_on_a_broken_feed_is_refused(shop):
+    shop.releases.promote()
+    random = np.random.default_rng(0)
+    shop.import_data(
+        log(
+            [(f"u{random.integers(300)}", f"i{random.integers(400)}", 98 + n / 60_000) for n in range(60_000)]
+        )
+    )
+    shop.train()
+    with pytest.raises(GateError, match="both have seen: Fail"):
+        shop.releases.promote()
+
+
+def test_a_composer_that_was_promoted_stays_with_the_next_candidate(shop):
+    shop.releases.promote(compose="rule", **FORCED)
+    assert shop.releases.gate(model="rules").release.compose == "rule"
+    with pytest.raises(InputError, match="no option 'model_id'"):
+        shop.releases.promote(model_id="rules")
+
+
+def test_a_lost_record_changes_nothing_and_the_rules_can_be_reached_past_a_damaged_one(shop):
+    live = shop.releases.promote().release.model
+    (shop.folder / "releases/000001.json").unlink()
+    assert shop.status().live == live
+    (shop.folder / "releases/000002.json").write_text("{")
+    with pytest.raises(InputError, match="roll back to rules"):
+        shop.status()
+    assert (shop.releases.rollback("rules").standing.since, shop.status().live) == (3, "rules")
+
+
+def test_of_two_promotions_at_once_one_goes_live(shop, monkeypatch):
+    record = Decisions.record
+    monkeypatch.setattr(Decisions, "record", lambda *own: time.sleep(0.3) or record(*own))
+    shop.releases.gate(compose="rule")
     ladders = [shop.releases._ladder({"compose": own, **FORCED}) for own in ("rule", "expected")]
     with ThreadPoolExecutor(2) as pool:
         tries = [pool.submit(ladder.promote) for ladder in ladders]
@@ -142,7 +177,11 @@ def test_the_commands_keep_a_record_in_which_text_stays_text(shop):
     assert "canary at 5%" in release("status").stdout
     assert "not been served" in release("promote", code=1).stderr
     release("rollback")
-    assert f"Live: {candidate}" in release("promote").stdout
+    release("canary", "--force", "--reason", "Again.")
+    assert "would end" in release("rollback", "--model", "other", code=2).stderr
+    release("stop")
+    assert "was refused" in release("promote", code=1).stderr
+    assert f"Live: {candidate}" in release("promote", "--force", "--reason", "caf\udce9").stdout
     assert json.loads(release("status", "--json").stdout)["previous"] == "rules"
     record = release("log").stdout
     assert r"- Why: \# \<img src=x\> \[a\](b) \#\# Passed" in record

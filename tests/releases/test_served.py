@@ -68,7 +68,7 @@ def test_the_environment_forces_the_rules_and_a_composer_with_the_database_down(
     try:
         with Server(shop, url=url) as server:
             page = server.post("page", user_id="u1", compose="expected")
-            assert server.post("releases/rollback", to_rules=True)["live"] == "rules"
+            assert server.post("releases/rollback", model="rules")["live"] == "rules"
     finally:
         postgres.start()
     assert (page["model"][:5], page["compose"], page["fallback"]) == ("rules", "rule", "database_down")
@@ -107,6 +107,8 @@ def test_a_shadow_changes_no_answer_and_keeps_both_rankings(database, shop, serv
         0,
         True,
     )
+    with pytest.raises(GateError, match="needs 20 requests"):
+        shop.releases.promote()
     assert [own["requests"] for own in figures["slices"]] == [6, 1, 7]
     assert (shop.traffic()["requests"].sum(), shop.erase("u1").requests) == (19, 6)
 
@@ -139,7 +141,8 @@ def test_a_canary_that_loses_clicks_is_rolled_back_and_stays_refused(database, s
     live.upkeep.watch(now())
     last = shop.releases.decisions()[-1]
     assert (last.action, last.why, last.evidence[0].kind) == ("rollback", "Engagement has fallen.", "live")
-    assert candidate not in models_for(live, crowd[:50])
+    assert (candidate in models_for(live, crowd[:50]), last.standing.is_held) == (False, True)
+    configure(shop, RELEASE_CONFIG.replace("repeat = 0", "repeat = 0.001"))
     with pytest.raises(GateError, match="Engagement has fallen"):
         shop.releases.promote()
 
@@ -174,9 +177,57 @@ def test_an_ab_test_of_two_composers_finds_the_better_and_says_how_long_it_needs
     assert {live.post("page", user_id=user)["compose"] for user in users(10)} == {"rule"}
 
 
-@pytest.mark.parametrize("step", ["canary", "promote"])
+def test_a_shadow_waives_no_gate_and_its_faults_outlast_it(shop, serve, monkeypatch):
+    monkeypatch.setattr(shadowing, "LOGGED_WITHIN", 0)
+    monkeypatch.setattr(shadowing, "BUDGET_SECONDS", 60)
+    live = serve(shop, "[value]\ntarget = -1")
+
+    def shadowed(**asking):
+        model = shop.releases.shadow(1, **asking).release.model
+        live.tick(), models_for(live, users(25)), live.tick()
+        return model, shop.releases.status()["trial"]["evidence"]
+
+    assert shadowed(force=True, reason="Only to look.")[1].passed
+    with pytest.raises(GateError, match="Fail: page_ndcg"):
+        shop.releases.promote()
+    shop.releases.stop()
+    with monkeypatch.context() as broken:
+        broken.setattr("shelfwise.ranking.forest.Forest.heads", None)
+        broken.setattr(shadowing, "warm_up", lambda view: None)
+        model, evidence = shadowed(model=shop.status().candidate)
+    assert (evidence.is_harm, shop.releases.stop().standing.is_held) == (True, True)
+    with pytest.raises(GateError, match="fails too often"):
+        shop.releases.promote(model=model)
+
+
+def test_guests_who_sign_in_keep_their_engagement_and_count_as_new(shop, serve):
+    shop.releases.canary([0.5])
+    live, candidate, guests = serve(shop), shop.status().candidate, users(300, "s")
+    live.send(*({"session_id": own, "item_id": "i1", "type": "view"} for own in guests))
+    answers = [live.post("recommendations", session_id=own) for own in guests]
+    live.send(*({"session_id": own, "item_id": "i2", "type": "click"} for own in guests))
+    for guest, answer in zip(guests, answers, strict=True):
+        if answer["model"] == candidate:
+            live.post("users/merge", session_id=guest, user_id=f"member {guest}")
+    live.await_log(answers[-1])
+    evidence = shop.releases.status()["trial"]["evidence"]
+    assert (evidence.figures["engagement"].value, "of new users" in evidence.findings[-1]) == (0, True)
+
+
+def test_one_persons_faults_count_once(shop, serve):
+    shop.releases.promote()
+    shutil.rmtree(shop.folder / "models" / shop.status().live)
+    live = serve(shop)
+    models_for(live, ["u1"] * 50)
+    live.upkeep.watch(now())
+    assert shop.status().live != "rules"
+
+
+@pytest.mark.parametrize("step", ["canary", "promote", "ab"])
 def test_a_release_that_cannot_be_loaded_is_rolled_back(shop, serve, step):
     decision = shop.releases.canary([0.5]) if step == "canary" else shop.releases.promote()
+    if step == "ab":  # Then both arms are broken alike.
+        shop.releases.ab(compose="rule")
     shutil.rmtree(shop.folder / "models" / decision.release.model)
     live = serve(shop)
     models_for(live, users(100))
@@ -185,13 +236,16 @@ def test_a_release_that_cannot_be_loaded_is_rolled_back(shop, serve, step):
     assert live.post("page", user_id="u1")["fallback"] is None
 
 
-@pytest.mark.parametrize(("clicks", "stays"), [(250, True), (100, False)])
-def test_with_no_canary_a_collapse_of_engagement_still_rolls_back(shop, serve, clicks, stays):
+@pytest.mark.parametrize(("clicks", "delay", "stays"), [(250, 0, True), (100, 0, False), (0, 4 * HOUR, True)])
+def test_with_no_canary_a_collapse_of_engagement_still_rolls_back(
+    shop, serve, monkeypatch, clicks, delay, stays
+):
     live = serve(shop)
     standing = shop.releases.promote().standing
     logs, since = live.service._sql.logs, standing.promoted_at
     for moment, arm, count in (since - 5 * HOUR, "live", 300), (since + SECOND, standing.arm, clicks):
         logs.add([], {Tally(moment - moment % HOUR, "home", "", arm, "requests"): 1000})
+        monkeypatch.setattr("shelfwise.serving.writer.now", lambda moment=moment: moment + delay)
         live.send(
             *(event(user, "i1", "click", request_id=request_id(moment, 1, "home")) for user in users(count))
         )

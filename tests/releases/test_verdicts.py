@@ -1,15 +1,14 @@
 from collections import Counter
 
 import numpy as np
-import polars as pl
 import pytest
 
 from shelfwise.evaluation.sequential import always_valid, cuped, errors_each_way, ratio_mismatch
 from shelfwise.folder.config_file import ReleaseConfig
-from shelfwise.releases.guardrails import operating_faults
+from shelfwise.releases.guardrails import FAULTS, operating_faults
 from shelfwise.releases.standing import PLAIN_RULES, Trial
 from shelfwise.releases.verdicts import Enrolled, verdict_of
-from tests.canaries import canary
+from tests.canaries import canary, rollups
 
 
 def test_the_sequence_and_the_ratio_check_give_the_published_values():
@@ -63,13 +62,10 @@ def test_more_dismissals_are_harm_however_much_is_clicked():
     assert (verdict.outcome, verdict.findings[0]) == ("harm", "Dismissals have risen.")
 
 
-@pytest.mark.parametrize("measure", ["errors", "slow", "fallback:model_failed", "fallback:unknown_user"])
-def test_a_fault_counts_only_if_it_is_the_releases_own_and_the_control_lacks_it(measure):
-    def rollups(faulty):
-        return pl.DataFrame({"measure": ["requests", measure], "amount": [1000, faulty]})
-
-    found = [len(operating_faults(rollups(60), rollups(theirs), ReleaseConfig())) for theirs in (0, 45)]
-    assert found == [measure != "fallback:unknown_user", 0]
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_counts_only_if_the_control_lacks_it(fault):
+    ours, config = rollups(1000, fault, 60), ReleaseConfig()
+    assert [len(operating_faults(ours, rollups(1000, fault, theirs), config)) for theirs in (0, 45)] == [1, 0]
 
 
 def test_nobody_changes_sides_as_the_ramp_rises():

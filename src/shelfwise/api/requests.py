@@ -177,5 +177,14 @@ class UserRequest(Message):
 class RollbackRequest(Message):
     """End a canary, or else go back to the previous release."""
 
-    to_rules: bool = False
+    model: Name | None = None  # `rules` to go straight there, or else the model that must be the one to go
     reason: Annotated[str, Meta(max_length=1000)] = ""
+
+
+class AnswerRequest(Message):
+    """The answer to a page's survey prompt. The same one may be sent again, with its reason or text."""
+
+    prompt_id: Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
+    answer: Name | int
+    reason: Name | None = None
+    text: Annotated[str, Meta(max_length=2000, pattern=r"^[^\x00]*$")] | None = None

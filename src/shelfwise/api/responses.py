@@ -29,10 +29,22 @@ class Answer(Struct, kw_only=True):
     explanation: list[str] | None
 
 
+class Prompt(Struct):
+    prompt_id: str
+    question: str
+    text: str
+    display: str
+    item_id: str
+    position: int  # how many slots come before it
+    answers: list[str]
+    reasons: dict[str, list[str]]  # the follow-ups, by answer
+    free_text: bool
+
+
 class Page(Answer, kw_only=True):
     compose: str
     next: str | None
-    survey: dict[str, Any] | None
+    survey: Prompt | None
     rows: list[Row]
 
 
@@ -89,6 +101,10 @@ class Profile(Struct):
     experience: float | None
     exclusions: list[str]
     warnings: list[str]
+
+
+class Answered(Struct):
+    prompt_id: str
 
 
 class Token(Struct):

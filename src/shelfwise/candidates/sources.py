@@ -16,6 +16,7 @@ from shelfwise.core.lists import kept
 
 CATEGORY_DEPTH = 8  # enough for a row
 ATTRIBUTE_DEPTH = 3
+SATISFYING_DEPTH = 5
 THUMBED_REACH = Reach(anchors=10, tokens=4, best_sellers=20, newest=4)
 
 
@@ -106,6 +107,20 @@ def unseen(block: Block, limit: int) -> Proposals:
     return _runs_of(items, block.seeds % len(items), block, limit)
 
 
+def satisfying(block: Block, limit: int) -> Proposals:
+    """What surveys have taught to be satisfying: in the user's categories, or else of all."""
+    stock, charts, visited = block.stock, block.snapshot.charts, -(-limit // SATISFYING_DEPTH)
+    if not len(stock.satisfying_in.values):
+        return (
+            _first_of(stock.satisfying, block, limit) if len(stock.satisfying) else no_proposals(len(block))
+        )
+    leading = stock.leading_categories[: 2 * visited]
+    aisles = Aisles(
+        stock.is_category, leading, stock.satisfying_in, charts.token_pace, visited, SATISFYING_DEPTH
+    )
+    return favourites(block.affinities, aisles, charts.stats, block.eligibility, block.slots)
+
+
 def _first_of(items: Ints, block: Block, limit: int) -> Proposals:
     return _runs_of(items, np.zeros(len(block), np.int64), block, limit)
 
@@ -147,6 +162,7 @@ SOURCES: dict[str, Source] = {
     "boosted": boosted,
     "pinned": pinned,
     "unseen": unseen,
+    "satisfying": satisfying,
 }
 DEFAULT_LIMITS = {
     "bought_before": 150,
@@ -163,4 +179,5 @@ DEFAULT_LIMITS = {
     "boosted": 40,
     "pinned": 200,
     "unseen": 4,
+    "satisfying": 20,
 }

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfwise.candidates.occasion import Occasion
-from shelfwise.core.arrays import NONE, Flags, Ints, Ragged
-from shelfwise.core.kernels import best_first
+from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Ragged
+from shelfwise.core.kernels import best_first, grouped
 from shelfwise.core.lists import kept
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.snapshot.plan import Plan
@@ -22,6 +22,8 @@ class Stock(NamedTuple):
     arrivals: Ints  # newest first
     boosted: Ints
     unseen: Ints  # those with no event yet
+    satisfying: Ints  # the best first
+    satisfying_in: Ragged[Ints]  # the same, by category
     token_items: Ragged[Ints]
     is_category: Flags  # by token
     is_attribute: Flags
@@ -49,7 +51,8 @@ def gates_of(snapshot: Snapshot, occasion: Occasion) -> list[tuple[str, Flags]]:
     ]
 
 
-def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion) -> Stock:
+def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion, merits: Floats | None = None) -> Stock:
+    """`merits` say how satisfying each item is, where a model has learned that."""
     catalog, boosts = snapshot.catalog, occasion.policy.boosts
     available = np.logical_and.reduce([passing for _, passing in gates_of(snapshot, occasion)])
     faces = _faces(catalog.availability.products, available, snapshot.variant_events)
@@ -61,6 +64,10 @@ def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion) -> Stock:
     is_category = (facets == 0) & (plan.facets[:1] == ("category",))
     token_items = kept(snapshot.charts.token_items, offered.take(snapshot.charts.token_items.values))
     categories = np.flatnonzero(is_category & (np.diff(token_items.starts) > 0)).astype(np.int32)
+    satisfying = popular[:0] if merits is None else popular[merits[popular] > 0]
+    satisfying = satisfying if merits is None else satisfying[best_first(merits[satisfying])]
+    sorted_in = satisfying[catalog.categories[satisfying, 0] != NONE]
+    starts, places = grouped(catalog.categories[sorted_in, 0], len(facets))
     return Stock(
         catalog=catalog,
         available=available,
@@ -70,6 +77,8 @@ def stock_of(snapshot: Snapshot, plan: Plan, occasion: Occasion) -> Stock:
         arrivals=arrivals[best_first(np.where(published < 0, -np.inf, -published))],
         boosted=popular[:0] if boosts is None else popular[boosts[faces[popular]] > 1],
         unseen=popular[snapshot.variant_events[faces[popular]] == 0],
+        satisfying=satisfying,
+        satisfying_in=Ragged(starts, sorted_in[places]),
         token_items=token_items,
         is_narrowed=bool((catalog.availability.listed & ~available).any()),
         is_category=is_category,

@@ -58,3 +58,22 @@ def export(folder: o.Folder, out: Annotated[Path, Option(metavar="DIR", help="A 
     """Write the training set as Parquet, with a manifest and a schema."""
     manifest = shelfwise.Workspace.open(folder).export(out)
     notices.info(f"Wrote {manifest['rows']:,} {manifest['examples']} to {out}.")
+
+
+@commands.command()
+def surveys(
+    folder: o.Folder,
+    model: Annotated[str | None, Option(metavar="ID", help="Else the newest.")] = None,
+    answers: Annotated[bool, Option("--answers", help="List the raw answers and free text.")] = False,
+    user: Annotated[str | None, Option(metavar="ID", help="List this user's.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show survey rates, each lever's learning curve, and the trade-off. It exits with 1 on drift."""
+    from shelfwise.cli import evidence_output, output
+
+    workspace = shelfwise.Workspace.open(folder)
+    if answers or user:
+        rows = workspace.survey_answers(user)
+        return output.show_json(rows.to_dicts()) if as_json else output.show_frame(rows)
+    evidence_output.show_surveys(found := workspace.surveys(model), as_json)
+    raise Exit(int(found.has_drifted))

@@ -1,4 +1,4 @@
-"""Backtests, comparisons and audits, as tables or as JSON."""
+"""Backtests, comparisons, audits and surveys, as tables or as JSON."""
 
 import json
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from shelfwise.evaluation.audit import Audit
     from shelfwise.selection.backtest import Backtest
     from shelfwise.selection.comparison import Evaluation
+    from shelfwise.selection.survey_report import SurveyReport
 
 
 def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
@@ -27,9 +28,7 @@ def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         ),
         f"Off-policy estimates of {evaluation.plan.reward} for each impression": evaluation.off_policy,
     }
-    for title, frame in tables.items():
-        if frame.height:
-            show_frame(frame, title)
+    _show_frames(tables)
     return show_lines([evaluation.verdict])
 
 
@@ -85,3 +84,25 @@ def show_backtest(backtest: "Backtest", as_json: bool) -> None:
 
 def _metric(row: dict[str, Any]) -> str:
     return f"{row['value']:.4f}" + ("" if row["low"] is None else f" [{row['low']:+.3f}, {row['high']:+.3f}]")
+
+
+def show_surveys(report: "SurveyReport", as_json: bool) -> None:
+    if as_json:
+        return show_json(report.as_json())
+    tables = {
+        "Rates; low and high bound the corrected one": report.rates,
+        "By the arms of the trial": report.arms,
+        "Reasons, as shares of the question's answers": report.reasons,
+        "What each action adds to an answer's score": report.actions,
+        "The levers at training, on answers that their fits had not seen": report.levers,
+        "Learning curves": report.curves,
+        "The trade-off, as the model predicts it; this is no evidence": report.trade_off,
+    }
+    _show_frames(tables)
+    return show_lines(report.findings)
+
+
+def _show_frames(tables: dict[str, pl.DataFrame]) -> None:
+    for title, frame in tables.items():
+        if frame.height:
+            show_frame(frame, title)

@@ -68,8 +68,9 @@ def files(
     items: Annotated[Files, Option(metavar="FILE", help="The catalog.")] = None,
     users: Annotated[Files, Option(metavar="FILE", help="Users and their attributes.")] = None,
     offers: Annotated[Files, Option(metavar="FILE", help="Which venue has which item.")] = None,
+    surveys: Annotated[Files, Option(metavar="FILE", help="Survey prompts and their answers.")] = None,
 ) -> list[Files]:
-    return [events, items, users, offers]
+    return [events, items, users, offers, surveys]
 
 
 def reading(

@@ -37,7 +37,7 @@ def status(folder: o.Folder, as_json: o.Json = False) -> None:
     from shelfwise.cli import output
 
     found = shelfwise.Workspace.open(folder).releases.status()
-    lines = [f"Live: {found['live']}. A rollback goes to {found['previous']}."]
+    lines = [f"Live: {found['live']}. Before it: {found['previous']}."]
     if trial := found["trial"]:
         lines += [
             f"On trial: {trial['release']}, {trial['kind']} at {100 * trial['share']:g}%.",
@@ -93,16 +93,15 @@ def promote(folder: o.Folder, asking: Any) -> None:
 @release.command()
 def rollback(
     folder: o.Folder,
-    model: Annotated[str | None, Option(metavar="rules", help="Go straight to the rules scorer.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="ID", help="rules, to go straight there; or what must go.")
+    ] = None,
     reason: Reason = "",
     who: Who = None,
+    force: Annotated[bool, Option("--force", help="It changes nothing: a rollback has no gate.")] = False,
 ) -> None:
     """End a canary, or else go back to the previous release."""
-    if model not in (None, "rules"):
-        raise shelfwise.InputError(
-            "A rollback goes to the previous release, or to `rules`. Promote any other model."
-        )
-    _show(shelfwise.Workspace.open(folder).releases.rollback(to_rules=bool(model), reason=reason, who=who))
+    _show(shelfwise.Workspace.open(folder).releases.rollback(model, reason=reason, who=who))
 
 
 @release.command()

@@ -31,7 +31,9 @@ def serve(
 @keys.command("create")
 def create_key(
     folder: o.Folder,
-    role: Annotated[str, Option(metavar="app|admin", help="An admin key may also change the catalog, and roll back.")],
+    role: Annotated[
+        str, Option(metavar="app|admin", help="An admin key may also change the catalog, and roll back.")
+    ],
     name: Annotated[str, Option(help="What it is for.")] = "",
 ) -> None:
     """Print a new key. Only its hash is kept."""

@@ -8,6 +8,7 @@ import msgspec
 from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.sources import DEFAULT_LIMITS
 from shelfwise.core.errors import NotFoundError
+from shelfwise.core.questions import SurveyConfig
 from shelfwise.core.settings import Settings, checked, require_one_of
 from shelfwise.engine.onboarding import Question
 from shelfwise.pages.composers import COMPOSERS
@@ -68,6 +69,7 @@ class Config(Settings, frozen=True):
     business: BusinessConfig = BusinessConfig()
     wording: WordingConfig = WordingConfig()
     questionnaire: dict[str, Question] = {}
+    surveys: SurveyConfig = SurveyConfig()
     placements: dict[Annotated[str, msgspec.Meta(pattern=PLACEMENT_NAME)], Setting] = {}
     context: dict[str, dict[str, Setting]] = {}
 

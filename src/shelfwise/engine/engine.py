@@ -20,6 +20,7 @@ from shelfwise.pages.layout import Layout, PageConfig, layout_of
 from shelfwise.pages.shelves import one_shelf, shelves_of
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.ranking import Ranking, rank
+from shelfwise.ranking.satisfaction import Surveyed
 from shelfwise.snapshot.snapshot import Snapshot
 
 FEWEST_CANDIDATES = 200
@@ -34,7 +35,8 @@ class Engine:
 
     def __init__(self, snapshot: Snapshot, model: Model, occasion: Occasion) -> None:
         self.snapshot, self.model, self.occasion = snapshot, model, occasion
-        self.stock = stock_of(snapshot, model.recipe.plan, occasion)
+        merits = model.scorer.by_item(snapshot.catalog)[-1] if isinstance(model.scorer, Surveyed) else None
+        self.stock = stock_of(snapshot, model.recipe.plan, occasion, merits)
         self._layouts = Recent[tuple[PageConfig, bool], Layout](LAYOUTS_KEPT)
 
     def on(self, occasion: Occasion, model: Model) -> Self:

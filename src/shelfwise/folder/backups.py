@@ -15,9 +15,10 @@ from shelfwise.core.progress import notices
 from shelfwise.folder import config_file
 from shelfwise.folder.erasing import finish_erasures
 from shelfwise.folder.journals import catch_up, connected, open_store
+from shelfwise.folder.surveys import opened_surveys, set_up_surveys, surveys_at
 from shelfwise.store import erasures, keys
 from shelfwise.store.erasures import Erasures
-from shelfwise.store.manifest import GROWING, new_manifest, write_manifest
+from shelfwise.store.manifest import GROWING, IN_FILE, new_manifest, write_manifest
 from shelfwise.store.models import DECISIONS, NEWEST
 from shelfwise.store.request_logs import RequestLogs
 from shelfwise.store.segments import SEGMENTS_FOLDER, scan_segment
@@ -38,6 +39,7 @@ def back_up(workspace: Path, target: Path) -> None:
                 catch_up(store, sql)
             finish_erasures(workspace, store, sql)
             _copy(workspace, store, staged)
+            _copy_surveys(store, staged)
         _copy_logs(sql.logs if sql else logs_in(store.folder), staged)
         (staged / ORIGIN).write_text(str(workspace.absolute()))
 
@@ -106,10 +108,19 @@ def _copy_logs(logs: RequestLogs, target: Path) -> None:
             logs.copy_to(copy)
 
 
+def _copy_surveys(store: Store, target: Path) -> None:
+    with opened_surveys(store) as surveys:
+        if surveys:
+            set_up_surveys(copy := Store.open(target / "store"), IN_FILE)
+            with closing((into := surveys_at(copy, IN_FILE)).database):
+                surveys.copy_to(into)
+
+
 def _unpack(backup: Path, target: Path, erasure_files: Sequence[Path], with_logs: bool = False) -> None:
     _copy(backup, open_store(backup), target)
     if with_logs:
         _copy_logs(logs_in(backup / "store"), target)
+        _copy_surveys(Store.open(backup / "store"), target)
     store = Store.open(target / "store")
     erased = Erasures.read(store.folder)
     for file in erasure_files:
@@ -119,7 +130,7 @@ def _unpack(backup: Path, target: Path, erasure_files: Sequence[Path], with_logs
 
 
 def _replace_contents(workspace: Path, store: Store, unpacked: Path) -> None:
-    """As one more commit, which a running server takes up like any other. Keys, logs and decisions stay."""
+    """As one more commit, which a running server takes up like any other. Keys, logs and the like stay."""
     for name in UNCHANGING:
         for entry in (unpacked / name).glob("*"):
             if entry.name == NEWEST or not (workspace / name / entry.name).exists():

@@ -9,6 +9,7 @@ import msgspec
 from shelfwise.core.durations import Duration
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
+from shelfwise.core.questions import SurveyConfig
 from shelfwise.core.settings import Settings, checked, require_one_of
 from shelfwise.ingest.options import ImportOptions
 
@@ -59,7 +60,7 @@ class ReleaseConfig(Settings, frozen=True):
     engagement: tuple[str, ...] = ()  # types of event; else every positive one
     margin: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.05  # of engagement that a canary may lose
     fault_margin: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.01
-    step_minutes: Annotated[float, msgspec.Meta(ge=0)] = 60  # the least time at each step of a ramp
+    step_minutes: Annotated[float, msgspec.Meta(ge=0, le=10**6)] = 60  # the least time at each step of a ramp
     watch: Duration = "3d"  # after a promotion
     stale_after: Duration = "30d"
     automatic: Literal["never", "after_canary", "after_gate"] = "never"
@@ -91,6 +92,10 @@ def import_options(folder: Path, reading: Reading) -> ImportOptions:
 
 def release_config(folder: Path) -> ReleaseConfig:
     return checked(read_sections(folder).get("release", {}), ReleaseConfig, f"{folder / NAME}, [release]")
+
+
+def survey_config(folder: Path) -> SurveyConfig:
+    return checked(read_sections(folder).get("surveys", {}), SurveyConfig, f"{folder / NAME}, [surveys]")
 
 
 def write_first(folder: Path, reading: Reading) -> None:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from shelfwise.api.responses import Erased
 from shelfwise.core.durations import DAY, now
 from shelfwise.folder.journals import catch_up, connected
+from shelfwise.folder.surveys import opened_surveys
 from shelfwise.ingest.rejects import drop_rejects
 from shelfwise.store.entries import Entry
 from shelfwise.store.erasures import Erasures, digest, guest_sessions
@@ -60,6 +61,9 @@ def finish_erasures(workspace: Path, store: Store, sql: "Sql | None") -> Erased:
             if not snapshot.name.startswith(f"{store.revision.number}-"):
                 shutil.rmtree(snapshot, ignore_errors=True)
         requests = _erase_from_logs(store, sql, pending.moments)
+        with opened_surveys(store) as surveys:
+            if surveys:
+                surveys.erase(pending.moments)
         replace(erasures, pending=()).write(store.folder)
     return Erased(events, requests)
 

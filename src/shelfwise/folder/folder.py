@@ -47,6 +47,9 @@ class Folder:
     def check_settings(self) -> None:
         """Raise now what a request would: a rule or a field that names a column which the catalog lacks."""
         policy_of(self.config.business, lambda: self.items, 0)
+        for question in self.config.surveys.all_questions().values():
+            if question.about != "item":
+                column_named(question.about, self.items.schema)
         for _, setting in self.config.named_settings():
             policy_of(setting.business, lambda: self.items, 0)
             for name in setting.fields or ():

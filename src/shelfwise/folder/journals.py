@@ -9,6 +9,7 @@ from shelfwise.core.durations import now
 from shelfwise.core.errors import InputError, ShelfwiseError
 from shelfwise.core.progress import notices
 from shelfwise.ingest.folding import fold
+from shelfwise.store.manifest import URL_SETTING
 from shelfwise.store.store import Store
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def catch_up(store: Store, sql: "Sql") -> None:
 
 def start_journal(store: Store) -> None:
     """Set the database up for a server. An empty PostgreSQL database takes over from the SQLite files."""
-    from shelfwise.store.sql import URL_SETTING, Sql
+    from shelfwise.store.sql import Sql
 
     with closing(Sql.of(store)) as sql, closing(Sql.in_files(store)) as files, store.writing():
         database = sql.journal.database

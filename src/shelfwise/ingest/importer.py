@@ -1,14 +1,16 @@
 """One import from start to end: read and check every file, find what is new, and commit it at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 from msgspec.structs import replace
 
 from shelfwise.core.errors import InputError
+from shelfwise.core.questions import SurveyQuestion
 from shelfwise.ingest.columns import ColumnMap
 from shelfwise.ingest.duplicates import find_new, with_occurrences
 from shelfwise.ingest.event_types import type_vocabulary
@@ -24,13 +26,24 @@ from shelfwise.ingest.reading import Source, read_source
 from shelfwise.ingest.rejects import summarise, write_rejects
 from shelfwise.ingest.report import ImportReport
 from shelfwise.ingest.shopify import adapt_shopify
+from shelfwise.ingest.surveys import as_stored, read_surveys
 from shelfwise.ingest.values.text import as_text
 from shelfwise.store.erasures import Erasures
 from shelfwise.store.manifest import ImportedFile
 from shelfwise.store.schema import FROM_LOG, Table
 from shelfwise.store.store import Store
 
-_READERS = {"items": read_items, "users": read_users, "offers": read_offers}
+_READERS: dict[str, Callable[[Fields], pl.DataFrame]] = {
+    "items": read_items,
+    "users": read_users,
+    "offers": read_offers,
+}
+
+
+class SurveyImport(NamedTuple):
+    sources: Sequence[Source]
+    questions: Mapping[str, SurveyQuestion]
+    add: Callable[[pl.DataFrame], int]  # stores them apart, and says how many were new
 
 
 @dataclass
@@ -73,6 +86,7 @@ def import_tables(
     items: Sequence[Source] = (),
     users: Sequence[Source] = (),
     offers: Sequence[Source] = (),
+    surveys: SurveyImport | None = None,
     options: ImportOptions,
     rejects_folder: Path,
     now: int = 0,
@@ -88,11 +102,15 @@ def import_tables(
         "items": items,
         "users": users,
         "offers": offers,
+        "surveys": surveys.sources if surveys else (),
     }
-    files = _read_files(store, sources, options, on_step)
+    readers = (
+        _READERS | {"surveys": partial(read_surveys, questions=surveys.questions)} if surveys else _READERS
+    )
+    files = _read_files(store, sources, readers, options, on_step)
     with store.writing():
         erasures = Erasures.read(store.folder)
-        for file in (*files["events"], *files["users"]):
+        for file in (*files["events"], *files["users"], *files["surveys"]):
             file.leave_out_erased(erasures, now)
         on_step("Looking for duplicates")
         new_events = _new_events(store, files["events"])
@@ -106,6 +124,10 @@ def import_tables(
         new_offers = _new_offers(store, files["offers"])
 
         on_step("Storing")
+        # Before the commit. If that fails, a retry finds these stored, and does the rest.
+        if surveys:
+            for file in files["surveys"]:
+                file.stored = surveys.add(as_stored(file.rows, now))
         every_file = [file for table in files.values() for file in table]
         accounts = [file.account() for file in every_file]
         rejects = write_rejects(
@@ -139,11 +161,14 @@ def import_tables(
 def _read_files(
     store: Store,
     sources: dict[Table, Sequence[Source]],
+    readers: Mapping[str, Callable[[Fields], pl.DataFrame]],
     options: ImportOptions,
     on_step: Callable[[str], None],
 ) -> dict[Table, list[_File]]:
     if not any(sources.values()):
-        raise InputError("There is nothing to import. Give --events, --items, --users or --offers.")
+        raise InputError(
+            "There is nothing to import. Give --events, --items, --users, --offers or --surveys."
+        )
     type_vocabulary(options)  # A mistyped option should fail before a large file is read.
     column_map = ColumnMap(options.columns, options.saved_columns)
     totals = {file.columns["total"] for file in store.manifest.files if "total" in file.columns}
@@ -163,8 +188,11 @@ def _read_files(
                     outcomes |= outcomes_among(fields.roles)
                     totals |= {column for role, column in fields.roles.items() if role == "total"}
                 else:
-                    rows = _READERS[table](fields)
-                files[table].append(_File(table, fields, rows, sheet.rejections()))
+                    rows = readers[table](fields)
+                rejections = sheet.rejections()
+                if table == "surveys":  # An answer must not get into a file or a message.
+                    rejections = rejections.with_columns(row=pl.lit(""))
+                files[table].append(_File(table, fields, rows, rejections))
     column_map.check_all_used()
     for table_files in files.values():
         _require_usable_rows(table_files)

@@ -137,6 +137,15 @@ _ITEM_ROLES = {
 
 _USER_ROLES = {"user_id": (_USER_ID, "id", _PEOPLE + " username", "email")}
 
+_SURVEY_ROLES = {
+    **{role: _EVENT_ROLES[role] for role in ("user_id", "item_id", "request_id", "probability")},
+    "timestamp": (_each("asked shown answered submitted", "at on time date"), *_EVENT_ROLES["timestamp"]),
+    "question": ("question_id question_name survey",),
+    "answer": ("response", "rating stars score value"),
+    "reason": ("follow_up",),
+    "text": ("free_text comment comments",),
+}
+
 _VENUES = "venue store shop branch outlet location place bar restaurant merchant"
 
 _OFFER_ROLES = {
@@ -176,12 +185,14 @@ USUAL_NAMES: dict[Table, dict[str, list[frozenset[str]]]] = {
     "items": _ranked(_ITEM_ROLES),
     "users": _ranked(_USER_ROLES),
     "offers": _ranked(_OFFER_ROLES),
+    "surveys": _ranked(_SURVEY_ROLES),
 }
 REQUIRED_ROLES: dict[Table, tuple[str, ...]] = {
     "events": ("user_id", "item_id", "timestamp"),
     "items": ("item_id",),
     "users": ("user_id",),
     "offers": ("item_id", "venue_id", "latitude", "longitude"),
+    "surveys": ("user_id", "item_id", "timestamp", "question", "answer"),
 }
 
 # Columns of an event log that describe the item or the user rather than the event.

@@ -44,7 +44,7 @@ def summarise(rejections: pl.DataFrame) -> list[str]:
     """The most frequent reasons, each with its first row."""
     reasons = rejections.group_by("reason").agg(pl.len(), pl.first("line", "row"))
     return [
-        f"{count:,} rejected: {reason}. First on line {line}: {row[:_CHARACTERS_SHOWN]!r}"
+        f"{count:,} rejected: {reason}. First on line {line}" + (row and f": {row[:_CHARACTERS_SHOWN]!r}")
         for reason, count, line, row in reasons.sort(-pl.col("len").cast(pl.Int64), "line")
         .head(_REASONS_SHOWN)
         .rows()

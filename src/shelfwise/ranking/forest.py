@@ -18,6 +18,7 @@ from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.kernels import kernel, step
 from shelfwise.features.groups import features_of
 from shelfwise.ranking.scorer import TARGET
+from shelfwise.snapshot.plan import Plan
 
 LANE = 256  # candidates scored together; their bins stay in the first-level cache
 TREES_ABREAST = 8  # a split waits on the one before it, so several trees take turns
@@ -66,11 +67,15 @@ class Forest(NamedTuple):
         return sums.reshape(len(sums), -1)[:, :rows]
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
-        odds_against = np.exp(-self.log_odds(features_of(slate)))
-        heads = dict(zip((TARGET, *dict(slate.block.plan.heads)), 1 / (1 + odds_against), strict=True))
-        if WATCH_TIME in heads:  # Its trees sum to the logarithm of the seconds.
-            heads[WATCH_TIME] = 1 / odds_against[list(heads).index(WATCH_TIME)]
-        return heads
+        return heads_of(self.log_odds(features_of(slate)), slate.block.plan)
+
+
+def heads_of(log_odds: Floats, plan: Plan) -> dict[str, Floats]:
+    odds_against = np.exp(-log_odds)
+    heads = dict(zip((TARGET, *dict(plan.heads)), 1 / (1 + odds_against), strict=True))
+    if WATCH_TIME in heads:  # Its trees sum to the logarithm of the seconds.
+        heads[WATCH_TIME] = 1 / odds_against[list(heads).index(WATCH_TIME)]
+    return heads
 
 
 def _aligned(*wanted: tuple[tuple[int, ...], type[np.generic]]) -> list[NDArray[Any]]:

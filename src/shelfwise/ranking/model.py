@@ -1,7 +1,7 @@
 """A model: a scorer, and every choice that it was made under."""
 
 import hashlib
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import msgspec
 
@@ -9,6 +9,7 @@ from shelfwise.core.bundles import parts_of
 from shelfwise.core.settings import Settings
 from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.rules import PARTS, Rules, ScoringConfig
+from shelfwise.ranking.satisfaction import Surveyed, SurveyTerms
 from shelfwise.ranking.scorer import TARGET, Scorer
 from shelfwise.snapshot.plan import Plan
 from shelfwise.store.models import RULES
@@ -28,6 +29,7 @@ class Recipe(msgspec.Struct, frozen=True):
     features: tuple[str, ...] = ()
     weights: dict[str, float] = msgspec.field(default_factory=lambda: {TARGET: 1.0})  # of the heads
     frozen: bool = False  # as `labels.frozen` was
+    survey: SurveyTerms | None = None
 
 
 class RulesVersion(msgspec.Struct, frozen=True):
@@ -62,7 +64,13 @@ class Model(NamedTuple):
 
 
 def learned_model(recipe: Recipe, forest: Forest) -> Model:
-    return Model(_digest(recipe, *(array.tobytes() for _, array in parts_of(forest))), recipe, forest)
+    scorer = Surveyed(forest, recipe.survey) if recipe.survey else forest
+    return Model(_digest(recipe, *(array.tobytes() for _, array in parts_of(forest))), recipe, scorer)
+
+
+def forest_in(model: Model) -> Forest:
+    """Of a learned one."""
+    return model.scorer.forest if isinstance(model.scorer, Surveyed) else cast(Forest, model.scorer)
 
 
 def rules_model(version: RulesVersion, plan: Plan) -> Model:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 import msgspec
 
@@ -12,7 +11,7 @@ from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.features.groups import feature_names
 from shelfwise.ranking.forest import Forest
-from shelfwise.ranking.model import Model, Recipe, RulesVersion, ValueVersion, learned_model
+from shelfwise.ranking.model import Model, Recipe, RulesVersion, ValueVersion, forest_in, learned_model
 from shelfwise.ranking.value import weights_for
 from shelfwise.store.models import (
     DESCRIPTION,
@@ -41,7 +40,7 @@ class _Description(_Header, omit_defaults=True):
 def save_model(model: Model, until: int, models: Path) -> None:
     """Keep a learned model, and make it the newest."""
     with atomically(models / model.id) as staged:
-        write_bundle(cast(Forest, model.scorer), staged)
+        write_bundle(forest_in(model), staged)
         _describe(_Description(FORMAT, recipe=model.recipe, trained_until=until), staged)
     mark_newest(model.id, models)
 
@@ -72,7 +71,7 @@ def find_model(
 
 
 def reweighed(model: Model, value: Mapping[str, float], models: Path) -> Model:
-    version = ValueVersion(model.id, weights_for(model.recipe.plan, value))
+    version = ValueVersion(model.id, model.recipe.weights | weights_for(model.recipe.plan, value))
     if version.weights == model.recipe.weights:
         return model
     save_version(version, models)

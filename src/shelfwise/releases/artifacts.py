@@ -15,19 +15,20 @@ from shelfwise.store.models import DATASET, Dataset
 
 if TYPE_CHECKING:
     from shelfwise.selection.comparison import Evaluation
+    from shelfwise.training.surveys.study import Study
 
 NOT_EVALUATED = "It has not been evaluated. `shelfwise release gate` does that."
-CONFIG = "config.json"
+CONFIG, SURVEYS = "config.json", "surveys.json"
 HOW_IT_DID = "## How it did"
 LIMITS = """## Limits
 
 - It predicts what people do, from what they did under earlier pages. Only a canary can show a lift.
-- It holds no ids. A user who is erased later stays in its counts until a new model is served.
+- It holds no user's id. A user who is erased later stays in its counts until a new model is served.
 - The catalog has no history, so its examples have the attributes that items had when it was trained.
 """
 
 
-def write_origin(folder: Folder, model: Model, dataset: Dataset) -> None:
+def write_origin(folder: Folder, model: Model, dataset: Dataset, surveys: "Study | None") -> None:
     features = [
         {"name": name, "group": name.partition(".")[0], "type": "float32"} for name in model.recipe.features
     ]
@@ -41,6 +42,7 @@ def write_origin(folder: Folder, model: Model, dataset: Dataset) -> None:
         f"{rows['events']:,} events of {rows.get('user_ids', 0):,} users and {rows['item_ids']:,} items, "
         f"from {iso(dataset.first_event)} to {iso(dataset.last_event)}: "
         f"{dataset.examples:,} examples at {dataset.cuts} past moments.\n",
+        *([f"{plain(surveys.finding)}\n"] if surveys else []),
         LIMITS,
         f"{HOW_IT_DID}\n\n{NOT_EVALUATED}\n",
     ]
@@ -48,6 +50,9 @@ def write_origin(folder: Folder, model: Model, dataset: Dataset) -> None:
         folder.models / model.id,
         {DATASET: dataset, "features.json": features, CONFIG: folder.config, "card.md": "\n".join(card)},
     )
+    if surveys:
+        tables = {"trials": surveys.trials.to_dicts(), "trade_off": surveys.trade_off.to_dicts()}
+        _write(folder.models / model.id, {SURVEYS: {"finding": surveys.finding, **tables}})
 
 
 def add_evaluation(folder: Path, evaluation: "Evaluation") -> None:

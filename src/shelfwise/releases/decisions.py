@@ -11,6 +11,8 @@ import msgspec
 from shelfwise.core.durations import iso
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
+from shelfwise.core.progress import notices
+from shelfwise.core.settings import checked
 from shelfwise.releases.standing import Release, Standing
 from shelfwise.store.models import DECISIONS
 
@@ -30,6 +32,7 @@ class Evidence(msgspec.Struct, frozen=True):
     findings: list[str]
     plan: dict[str, Any] = {}
     figures: dict[str, Any] = {}
+    is_harm: bool = False  # as against too little data
 
 
 class Decision(msgspec.Struct, frozen=True):
@@ -42,6 +45,12 @@ class Decision(msgspec.Struct, frozen=True):
     evidence: tuple[Evidence, ...] = ()
     notes: tuple[str, ...] = ()  # such as what was skipped or overridden
     format: int = FORMAT
+
+    @property
+    def refuses(self) -> bool:
+        return self.action == "rollback" or (
+            self.action == "stop" and any(own.is_harm for own in self.evidence)
+        )
 
     def as_markdown(self, number: int) -> str:
         lines = [f"# {number}. {self.action.capitalize()}: `{self.release.name}`", ""]
@@ -71,15 +80,14 @@ class Decisions:
 
     def __init__(self, workspace: Path) -> None:
         self.folder = workspace / DECISIONS
-        self._count, self._standing, self._next = 0, Standing(), self._path(1)
+        self._count, self._standing, self._next = 0, Standing(), self.folder
 
     def standing(self) -> Standing:
         """As of now. When nothing has changed, it costs one look at the folder."""
         if self._next.exists():
-            count = self._count + 1
-            while self._path(count + 1).exists():
-                count += 1
-            self._standing, self._count, self._next = self._read(count).standing, count, self._path(count + 1)
+            count = self._last_number()
+            self._standing = self._read(count).standing if count else Standing()
+            self._count, self._next = count, self._path(count + 1)
         return self._standing
 
     @property
@@ -88,26 +96,46 @@ class Decisions:
 
     def all(self) -> list[Decision]:
         self.standing()
-        return [self._read(number) for number in range(1, self._count + 1)]
+        found = []
+        for number in range(1, self._count + 1):
+            try:
+                found.append(self._read(number))
+            except (InputError, OSError) as error:
+                notices.warning(f"A decision is left out. {error}")
+        return found
 
     @contextmanager
-    def deciding(self) -> Iterator[Standing]:
+    def deciding(self, *, despite_damage: bool = False) -> Iterator[Standing]:
         """The standing, which nobody else can change until the block ends."""
         from filelock import FileLock  # Slow to import, and readers never need it.
 
         self.folder.mkdir(exist_ok=True)
         with FileLock(self.folder / "decide.lock"):
-            yield self.standing()
+            try:
+                standing = self.standing()
+            except InputError:
+                if not despite_damage:
+                    raise
+                standing, self._count = Standing(Release("unknown")), self._last_number()
+            yield standing
 
     def record(self, decision: Decision) -> Decision:
         """Within `deciding`. The JSON file goes last: its rename is the decision."""
-        path = self._path(self.next_number)
+        who, why = (str(own).encode(errors="replace").decode() for own in (decision.who, decision.why))
+        path, decision = self._path(self.next_number), msgspec.structs.replace(decision, who=who, why=why)
+        written = msgspec.json.format(msgspec.json.encode(decision))
+        checked(
+            msgspec.json.decode(written), Decision, "The decision"
+        )  # One that can't be read would stop all.
         with atomically(path.with_suffix(".md")) as staged:
             staged.write_text(decision.as_markdown(self.next_number), "utf-8")
         with atomically(path) as staged:
-            staged.write_bytes(msgspec.json.format(msgspec.json.encode(decision)))
+            staged.write_bytes(written)
         self.standing()
         return decision
+
+    def _last_number(self) -> int:
+        return max((int(path.stem) for path in self.folder.glob(f"{'[0-9]' * 6}.json")), default=0)
 
     def _path(self, number: int) -> Path:
         return self.folder / f"{number:06}.json"
@@ -119,7 +147,9 @@ class Decisions:
                 raise InputError(f"{self._path(number)} was written by a newer shelfwise. Upgrade to use it.")
             return msgspec.convert(written, Decision)
         except msgspec.DecodeError as error:
-            raise InputError(f"{self._path(number)} is damaged ({error}). Copy it from a backup.") from error
+            raise InputError(
+                f"{self._path(number)} is damaged ({error}). Restore it, or roll back to rules."
+            ) from error
 
 
 def plain(text: str) -> str:

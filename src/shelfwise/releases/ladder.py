@@ -6,14 +6,15 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from shelfwise.core.durations import now
+from shelfwise.core.durations import iso, now
 from shelfwise.core.errors import ConflictError, GateError, InputError
 from shelfwise.core.progress import Progress, notices
+from shelfwise.folder.config_file import read_sections
 from shelfwise.folder.folder import Folder
 from shelfwise.folder.journals import connected
 from shelfwise.ranking.storage import reweighed
 from shelfwise.releases.decisions import Action, Decision, Decisions, Evidence
-from shelfwise.releases.gate import as_recorded, gate_plan, run_gate
+from shelfwise.releases.gate import as_recorded, budget_spent, gate_plan, run_gate
 from shelfwise.releases.loading import release_of
 from shelfwise.releases.readings import outlook, read_canary
 from shelfwise.releases.shadow_report import read_shadow
@@ -90,13 +91,16 @@ class Ladder:
             notes.append("The shadow was skipped.")
         config = self._folder.settings.releasing
         notes += [] if kind == SHADOW else [outlook(self._folder.store, config, shares[-1])]
-        plan = msgspec.to_builtins(config)
+        plan, budget = (
+            msgspec.to_builtins(config),
+            budget_spent(self._folder, self.release, self._standing.live),
+        )
 
         def begun(standing: Standing, number: int) -> Standing:
             return replace(
                 standing,
                 trial=Trial(
-                    kind, number, self.release, now(), plan, tuple(shares), 0, now(), promotes_itself
+                    kind, number, self.release, now(), plan, tuple(shares), 0, now(), promotes_itself, budget
                 ),
             )
 
@@ -105,6 +109,10 @@ class Ladder:
     def promote(self) -> Decision:
         trial, folder = self._standing.trial, self._folder
         evidence, notes = self._passed(gated=not trial or trial.kind != "ab")
+        if self._configured_composer() not in (None, self.release.compose):
+            notes.append(
+                "The config names another composer, which the next candidate will have. See pages.compose."
+            )
         if not trial or trial.kind == SHADOW:
             notes += ["The shadow was skipped."] * (not trial) + [
                 SKIPPED,
@@ -129,9 +137,13 @@ class Ladder:
             )
         if of_live and not asked.model and live != RULES:
             model = reweighed(model, folder.config.value, folder.models)
-        return release_of(
-            model, folder.config, asked.compose or (self._standing.live.compose if of_live else None)
-        )
+        # A composer that has won its place keeps it, unless the config names one.
+        inherited = self._standing.live.compose if of_live or not self._configured_composer() else None
+        return release_of(model, folder.config, asked.compose or inherited)
+
+    def _configured_composer(self) -> str | None:
+        name: str | None = read_sections(self._folder.path).get("pages", {}).get("compose")
+        return name
 
     def _passed(self, gated: bool) -> tuple[list[Evidence], list[str]]:
         """The evidence so far, and notes. What has not passed stops it, unless it is forced."""
@@ -140,9 +152,10 @@ class Ladder:
             raise ConflictError(
                 f"{trial.release.name} is on trial. End that first, with `shelfwise release stop`."
             )
-        offline, running = [self._gated()] if gated else [], trial_evidence(self._folder, self._standing)
-        # What overrode the gate to begin a trial is on record already.
-        deciding = [running] if running else [*offline, *self._rolled_back()]
+        running = list(filter(None, [trial_evidence(self._folder, self._standing)]))
+        before = [*([self._gated()] if gated else []), *self._refusals()]
+        # Only what users have shown can take the place of what came before. A shadow shows nobody anything.
+        deciding = running if trial and trial.kind != SHADOW else before + running
         if failed := [own for own in deciding if not own.passed]:
             if not self._asked.force:
                 findings = [f"  {line}" for own in failed for line in own.findings]
@@ -150,14 +163,23 @@ class Ladder:
             notes.append(
                 f"Overridden with --force: the {' and the '.join(own.kind for own in failed)} evidence."
             )
-        return offline + deciding if running else deciding, notes
+        return before + running, notes
 
-    def _rolled_back(self) -> list[Evidence]:
-        """Harm that a trial found is not forgotten by ending it."""
-        ended = [
-            own for own in self._decisions.all() if own.release == self.release and own.action == "rollback"
-        ]
-        return list(ended[-1].evidence) if ended else []
+    def _refusals(self) -> list[Evidence]:
+        """A rollback, or harm that a trial found, holds against the same model and composer for good."""
+        return [
+            Evidence(
+                "live",
+                False,
+                [
+                    f"It was refused on {iso(own.at)}. {own.why}",
+                    *(line for one in own.evidence for line in one.findings),
+                ],
+            )
+            for own in self._decisions.all()
+            if (own.release.model, own.release.compose) == (self.release.model, self.release.compose)
+            and own.refuses
+        ][-1:]
 
     def _gated(self) -> Evidence:
         """The last run under the same plan holds, so that a gate can't be run until it happens to pass."""

@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from shelfwise.core.durations import HOUR, describe_duration, describe_roughly
-from shelfwise.core.settings import checked
+from shelfwise.core.events import POSITIVE_TYPES
+from shelfwise.core.settings import checked, require_one_of
 from shelfwise.evaluation.sequential import users_to_narrow
 from shelfwise.folder.config_file import ReleaseConfig
 from shelfwise.releases.decisions import Evidence
 from shelfwise.releases.guardrails import BEFORE, is_engagement, operating_faults
 from shelfwise.releases.standing import CANARY, CONTROL, Trial
-from shelfwise.releases.verdicts import FEWEST_ACTIVE, Enrolled, Verdict, verdict_of
+from shelfwise.releases.verdicts import FEWEST_ACTIVE, FEWEST_USERS, Enrolled, Verdict, verdict_of
 from shelfwise.store.erasures import digest
 from shelfwise.store.request_ids import moments_of
 from shelfwise.store.request_logs import RequestLogs
@@ -38,7 +39,7 @@ def read_canary(store: Store, logs: RequestLogs, trial: Trial, now: int) -> Read
         logs.rollups(trial.began - HOUR),
     )
     users, is_simulated = _enrolled(store, first, trial, plan)
-    verdict = verdict_of(users, plan)
+    verdict = verdict_of(users, plan, trial.budget)
     if first["subject"].is_duplicated().any():
         verdict = verdict._replace(
             outcome="broken", findings=["The split is broken: some users were in both arms."]
@@ -62,18 +63,31 @@ def read_canary(store: Store, logs: RequestLogs, trial: Trial, now: int) -> Read
     }
     return Reading(
         verdict,
-        Evidence("simulated" if is_simulated else "live", verdict.passes, findings, trial.plan, figures),
+        Evidence(
+            "simulated" if is_simulated else "live",
+            verdict.passes,
+            findings,
+            trial.plan,
+            figures,
+            verdict.stops,
+        ),
     )
 
 
 def outlook(store: Store, plan: ReleaseConfig, share: float = 0.5) -> str:
     """Whether a canary can ever be powered here, from the last days of the log."""
+    for name in plan.engagement:
+        require_one_of(
+            [*POSITIVE_TYPES, *store.events().select(pl.col("type").unique()).collect()["type"]],
+            name,
+            "type of event",
+        )
     end = store.span[1] if store.span else 0
     recent = store.events(between=(end - BEFORE, end)).group_by(pl.coalesce("user_id", "session_id"))
     counts = recent.agg(events=is_engagement(plan).sum()).collect()["events"].to_numpy()
     if np.count_nonzero(counts) < FEWEST_ACTIVE:
         return "Too few users have been active to power a canary."
-    needed = users_to_narrow(2 * counts.std() / counts.mean(), 1, plan.margin)
+    needed = max(users_to_narrow(2 * counts.std() / counts.mean(), 1, plan.margin), 2 * FEWEST_USERS)
     enrolled, days = int(2 * share * len(counts)), describe_duration(BEFORE)
     verdict = "" if enrolled >= needed else " This site may never have enough."
     return f"A canary needs about {needed:,} users, and the last {days} had {enrolled:,} for it.{verdict}"
@@ -94,6 +108,15 @@ def _enrolled(store: Store, first: pl.DataFrame, trial: Trial, plan: ReleaseConf
         digest("user_id", user) if user else digest("session_id", session or "")
         for user, session in people[who].rows()
     ]
+    # A guest who has signed in is one person, in the arm that they met first.
+    owners = {
+        digest("session_id", session): digest("user_id", user) for session, user, _ in store.merges().rows()
+    }
+    first = (
+        first.with_columns(pl.col("subject").replace(owners))
+        .sort("request_id")
+        .unique("subject", keep="first")
+    )
     enrolled = first.with_columns(entered=moments_of(pl.col("request_id"))).join(
         people.with_columns(subject=pl.Series(subjects, dtype=pl.String)), on="subject", how="left"
     )
@@ -119,6 +142,6 @@ def _enrolled(store: Store, first: pl.DataFrame, trial: Trial, plan: ReleaseConf
     users = enrolled.join(totals, on="subject", how="left").select(
         pl.col(Enrolled._fields[2:]).fill_null(0),
         is_treated=pl.col("arm") == trial.logged(CANARY),
-        is_new=(pl.col("oldest") >= pl.col("entered")).fill_null(True),
+        is_new=(pl.col("oldest") >= trial.began).fill_null(True),
     )
     return Enrolled(**{column.name: column.to_numpy() for column in users}), totals["simulated"].any()

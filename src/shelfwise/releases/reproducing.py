@@ -8,10 +8,12 @@ from shelfwise.core.progress import Progress
 from shelfwise.core.settings import checked
 from shelfwise.engine.config import Config
 from shelfwise.folder.folder import Folder
+from shelfwise.folder.surveys import read_prompts
 from shelfwise.releases.artifacts import CONFIG
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import shop_of
 from shelfwise.store.models import dataset_of, trained_id
+from shelfwise.training.surveys.prompts import prompts_in
 from shelfwise.training.trainer import train
 
 
@@ -30,11 +32,15 @@ def reproduce(folder: Folder, model_id: str, progress: Progress) -> Reproduction
         return Reproduction(
             False, "Its data is no longer there as it was: an erasure or a restore has come since."
         )
+    ledger, answers = (
+        Ledger.read(store, config.catalog.leave_out),
+        read_prompts(folder.store, folder.config.surveys, dataset.answers_until),
+    )
     again = train(
-        shop_of(Ledger.read(store, config.catalog.leave_out), model.recipe.plan), config, progress
+        shop_of(ledger, model.recipe.plan), config, progress, prompts_in(ledger, answers, config.surveys)
     ).model
     if again and again.id == model.id:
         return Reproduction(True, f"Built again from revision {dataset.revision.number}: it is identical.")
     return Reproduction(
-        False, "Built again, it differs. The libraries or the kind of processor may have changed."
+        False, "Built again, it differs. The libraries or the processor may have changed, or answers expired."
     )

@@ -10,39 +10,42 @@ from shelfwise.releases.standing import SHADOW, Trial
 from shelfwise.store.records import SHADOWED, Record
 from shelfwise.store.request_logs import RequestLogs
 
-LATEST = 5000  # pairs
+FEWEST, LATEST = 20, 5000  # pairs
 
 
 def read_shadow(logs: RequestLogs, trial: Trial) -> Evidence:
-    plan, shadows = (
-        plan_of(trial),
-        {
-            own.request_id.removesuffix(SHADOWED): own
-            for own in logs.latest_shadows(trial.began, LATEST)
-            if own.arm == trial.logged(SHADOW)
-        },
-    )
+    plan, arm = plan_of(trial), trial.logged(SHADOW)
+    latest = logs.latest_shadows(trial.began, LATEST)
+    shadows = {own.request_id.removesuffix(SHADOWED): own for own in latest if own.arm == arm}
     rows = [_compared(shown, shadows[shown.request_id]) for shown in logs.records(list(shadows))]
     if not rows:
         return Evidence("shadow", False, ["No request has been shadowed yet."], trial.plan)
     pairs = pl.DataFrame(rows, infer_schema_length=None)
     means = [pl.len().alias("requests"), pl.mean("overlap", "rank_correlation", "score_drift", "errors")]
     figures = pairs.select(*means, p50_ms=pl.median("ms"), p99_ms=pl.quantile("ms", 0.99)).row(0, named=True)
-    figures["shed"] = (
-        logs.rollups(trial.began - HOUR + 1).filter(arm=trial.logged(SHADOW), measure="shed")["amount"].sum()
-    )
+    figures["shed"] = logs.rollups(trial.began - HOUR + 1).filter(arm=arm, measure="shed")["amount"].sum()
     slices = [
         own
         for name in ("users", "placement")
         for own in pairs.group_by(slice=name).agg(means).sort("slice").to_dicts()
     ]
-    faults = ["It fails too often."] * (figures["errors"] > plan.fault_margin) + ["It is too slow."] * (
-        figures["p50_ms"] > plan.latency_ms
-    )
+    limits = {
+        "It fails too often.": figures["errors"] > plan.fault_margin,
+        "It is too slow.": figures["p50_ms"] > plan.latency_ms,
+    }
+    faults = [finding for finding, is_past in limits.items() if is_past]
+    wants = [f"Not enough data: it needs {FEWEST} requests."] * (pairs.height < FEWEST)
     findings = [
         ", ".join(f"{name} {_figure(value)}" for name, value in own.items()) for own in (figures, *slices)
     ]
-    return Evidence("shadow", not faults, faults + findings, trial.plan, figures | {"slices": slices})
+    return Evidence(
+        "shadow",
+        not (faults or wants),
+        faults + wants + findings,
+        trial.plan,
+        figures | {"slices": slices},
+        bool(faults),
+    )
 
 
 def _compared(shown: Record, shadow: Record) -> dict[str, object]:

@@ -42,6 +42,7 @@ class Trial(msgspec.Struct, frozen=True):
     step: int = 0
     step_began: int = 0
     promotes_itself: bool = False
+    budget: float = 0.0  # the share of engagement that it is meant to give up, for satisfaction
 
     def arm_of(self, subject: str) -> str | None:
         """The arms grow towards each other. So they are always alike in size, and nobody changes sides."""
@@ -61,14 +62,11 @@ class Standing(msgspec.Struct, frozen=True):
     promoted_at: int | None = None  # None where that was a rollback
     earlier: tuple[Release, ...] = ()  # what rollbacks go back to, from the end
     trial: Trial | None = None
+    is_held: bool = False  # from any refusal until the next promotion, nothing is released automatically
 
     @property
     def fallback(self) -> Release:
         return self.earlier[-1] if self.earlier else PLAIN_RULES
-
-    @property
-    def is_rolled_back(self) -> bool:
-        return bool(self.since) and self.promoted_at is None
 
     @property
     def arm(self) -> str:

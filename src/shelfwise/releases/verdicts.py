@@ -1,5 +1,6 @@
 """What a canary's users say so far. It may be asked as often as one likes."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ class Verdict(NamedTuple):
     users: int
     users_needed: int | None = None  # to tell a release that changes nothing from one that loses the margin
     engagement: Interval | None = None  # as shares of the control's
+    margins: float = math.inf  # the largest loss that is not ruled out, of any measure, in its margins
 
     @property
     def passes(self) -> bool:
@@ -49,11 +51,12 @@ class Verdict(NamedTuple):
     def stops(self) -> bool:
         return self.outcome in ("broken", "harm")
 
-    def excludes_loss_of(self, share: float) -> bool:
-        return self.engagement is not None and self.engagement.low > -share
+    def allows(self, share: float) -> bool:
+        """A small step needs only to show no harm. The way to a large one must rule out twice the margins."""
+        return not self.stops and (share < LARGE_SHARE or self.margins < 2)
 
 
-def verdict_of(users: Enrolled, config: ReleaseConfig) -> Verdict:
+def verdict_of(users: Enrolled, config: ReleaseConfig, budget: float = 0.0) -> Verdict:
     count, treated = len(users.is_treated), int(users.is_treated.sum())
     if ratio_mismatch(treated, count - treated) < MISMATCH:
         return Verdict(
@@ -66,7 +69,7 @@ def verdict_of(users: Enrolled, config: ReleaseConfig) -> Verdict:
             "not enough data", [f"Each arm needs {FEWEST_USERS} users, and {FEWEST_ACTIVE} must act."], count
         )
     findings, harms = [f"Engagement: {_described(engagement)}."], []
-    if engagement.high < 0:
+    if engagement.high < -budget:
         harms.append("Engagement has fallen.")
     # A rare action can't be judged against its own level, so the margin is the same number of events.
     dismissals = _change(users, users.dismissals, users.dismissals_before, everyone)
@@ -74,20 +77,21 @@ def verdict_of(users: Enrolled, config: ReleaseConfig) -> Verdict:
         findings.append(f"Dismissals, as a share of engagement: {_described(dismissals)}.")
         if dismissals.low > config.margin / 5:
             harms.append("Dismissals have risen.")
-    is_safe = engagement.low > -config.margin and (dismissals is None or dismissals.high < config.margin)
+    margins = max(-engagement.low, dismissals.high if dismissals else 0) / config.margin
     for name, members in ("new", users.is_new), ("returning", ~users.is_new):
         if own := _change(users, users.engagement, users.engagement_before, members):
             findings.append(f"Engagement of {name} users: {_described(own)}.")
             harms += [f"It hurts {name} users."] * (own.high < -config.margin)
         # An early win must wait for each large slice, whose interval is wider by the root of its size.
         if members.mean() >= LARGE_SLICE and users.engagement[members].any():
-            is_safe &= own is not None and own.low > -SLICE_MARGINS * config.margin / members.mean() ** 0.5
+            margin = SLICE_MARGINS * config.margin / members.mean() ** 0.5
+            margins = max(margins, -own.low / margin if own else math.inf)
     outcome: Outcome = (
-        "harm" if harms else "not enough data" if not is_safe else "win" if engagement.low > 0 else "safe"
+        "harm" if harms else "not enough data" if margins >= 1 else "win" if engagement.low > 0 else "safe"
     )
     error = (engagement.high - engagement.value) / errors_each_way(count)
     needed = users_to_narrow(error, count, config.margin) if outcome == "not enough data" else None
-    return Verdict(outcome, harms + findings, count, needed, engagement)
+    return Verdict(outcome, harms + findings, count, needed, engagement, margins)
 
 
 def _change(users: Enrolled, values: Doubles, before: Doubles, members: Flags) -> Interval | None:
@@ -106,8 +110,3 @@ def _change(users: Enrolled, values: Doubles, before: Doubles, members: Flags) -
 
 def _described(change: Interval) -> str:
     return f"{change.value:+.1%} [{change.low:+.1%}, {change.high:+.1%}]"
-
-
-def may_advance(verdict: Verdict, share: float, config: ReleaseConfig) -> bool:
-    """A small step needs only to show no harm. The way to a large one must rule out twice the margin."""
-    return not verdict.stops and (share < LARGE_SHARE or verdict.excludes_loss_of(2 * config.margin))

@@ -7,9 +7,8 @@ from shelfwise.folder.config_file import ReleaseConfig
 from shelfwise.releases.decisions import Decision, Decisions, Evidence
 from shelfwise.releases.guardrails import live_faults
 from shelfwise.releases.readings import plan_of, read_canary
-from shelfwise.releases.rollback import rollback_of
+from shelfwise.releases.rollback import ending_live, ending_trial
 from shelfwise.releases.standing import SHADOW, Standing, Trial
-from shelfwise.releases.verdicts import may_advance
 from shelfwise.store.request_logs import RequestLogs
 from shelfwise.store.store import Store
 
@@ -20,10 +19,9 @@ def watch(
     decisions: Decisions, store: Store, logs: RequestLogs, config: ReleaseConfig, now: int
 ) -> Decision | None:
     standing, number = decisions.standing(), decisions.next_number
-    if standing.trial and standing.trial.kind != SHADOW:
+    decision = _for_live(standing, number, store, logs, config, now)
+    if not decision and standing.trial and standing.trial.kind != SHADOW:
         decision = _for_trial(standing, number, standing.trial, store, logs, now)
-    else:
-        decision = _for_live(standing, number, store, logs, config, now)
     if decision is None:
         return None
     with decisions.deciding():  # A person, or another replica, may have been quicker.
@@ -35,12 +33,10 @@ def _for_trial(
 ) -> Decision | None:
     (verdict, evidence), plan = read_canary(store, logs, trial, now), plan_of(trial)
     if verdict.stops:
-        return rollback_of(standing, number, WHO, verdict.findings[0], False, evidence)
+        return ending_trial(standing, "rollback", WHO, verdict.findings[0], evidence)
     if now - trial.step_began < plan.step_minutes * MINUTE:
         return None
-    if trial.step + 1 < len(trial.shares) and may_advance(
-        verdict, share := trial.shares[trial.step + 1], plan
-    ):
+    if trial.step + 1 < len(trial.shares) and verdict.allows(share := trial.shares[trial.step + 1]):
         after = replace(standing, trial=replace(trial, step=trial.step + 1, step_began=now))
         return Decision(
             "ramp",
@@ -70,9 +66,9 @@ def _for_live(
 ) -> Decision | None:
     if (since := standing.promoted_at) is None or now - since > parse_duration(config.watch):
         return None
-    faults = live_faults(store, logs, standing.arm, since, config, now)
+    faults = live_faults(store, logs, standing, since, config, now)
     return (
-        rollback_of(standing, number, WHO, faults[0], False, Evidence("live", False, faults))
+        ending_live(standing, number, WHO, faults[0], Evidence("live", False, faults, is_harm=True))
         if faults
         else None
     )

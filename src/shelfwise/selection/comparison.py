@@ -1,7 +1,8 @@
 """Two sides on the same held-out periods, judged by a plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ from shelfwise.selection.slicing import item_slices, user_slices
 from shelfwise.snapshot.impressions import impressions_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import log_of
-from shelfwise.snapshot.plan import fit_plan
+from shelfwise.snapshot.plan import Plan, fit_plan
 
 SIDES = ("baseline", "challenger")
 _FIGURES = dict.fromkeys([*SIDES, "difference", "low", "high"], pl.Float64)
@@ -64,12 +65,14 @@ def compare(
     plan: EvaluationPlan,
     progress: Progress,
     scorings: Sequence[ScoringConfig | None] = (None, None),
+    as_stored: bool = False,
 ) -> Evaluation:
     measured: dict[str, list[Measured]] = {side: [] for side in SIDES}
     periods, by_user, by_item = [], [], []
     flags: dict[str, None] = {}
     lacks: dict[str, None] = {}
-    for period, contenders, held_out in _periods(ledger, config, models, plan, progress, scorings):
+    past_at = partial(Past, ledger, config=config, models=models, progress=progress, as_stored=as_stored)
+    for period, contenders, held_out in _periods(ledger, config, plan, past_at, scorings):
         with progress.task("Scoring held-out users", len(SIDES)) as advance:
             for side, contender in zip(SIDES, contenders, strict=True):
                 measured[side].append(measure(contender, held_out, plan))
@@ -149,9 +152,8 @@ def _judged(
 def _periods(
     ledger: Ledger,
     config: Config,
-    models: Path,
     plan: EvaluationPlan,
-    progress: Progress,
+    past_at: Callable[[int, Plan], Past],
     scorings: Sequence[ScoringConfig | None],
 ) -> Iterator[tuple[tuple[int, int], list[Contender], HeldOut]]:
     whole = fit_plan(ledger, config.learning)
@@ -163,7 +165,7 @@ def _periods(
     for period in reversed(last_periods(log.times, whole.horizon, plan.periods)):
         if whole.target not in ledger.before(period.start).events["type"]:
             continue
-        past = Past(ledger, period.start, whole, config, models, progress)
+        past = past_at(period.start, whole)
         contenders = [
             past.contender(Side.parse(own), scoring, **page)
             for own, scoring in zip((plan.baseline, plan.challenger), scorings, strict=True)

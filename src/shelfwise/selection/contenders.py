@@ -25,6 +25,7 @@ from shelfwise.snapshot.plan import Plan, fit_plan
 from shelfwise.snapshot.snapshot import Shop, Snapshot, shop_of, snapshot_of
 from shelfwise.training.preparation import prepare
 from shelfwise.training.trainer import train
+from shelfwise.training.trees import with_terms_of
 
 CONFIG = "config"  # stands for the model that `train` would make now
 TOO_LITTLE = "rules, as there was too little data to learn from"
@@ -65,8 +66,16 @@ class Past:
     """A ledger up to a moment, and the models that can be had from it. `whole` is the plan of all the log."""
 
     def __init__(
-        self, ledger: Ledger, moment: int, whole: Plan, config: Config, models: Path, progress: Progress
+        self,
+        ledger: Ledger,
+        moment: int,
+        whole: Plan,
+        config: Config,
+        models: Path,
+        progress: Progress,
+        as_stored: bool = False,
     ) -> None:
+        """`as_stored` takes a model as it is, even if it has seen what follows the moment."""
         self._ledger, self._moment, self._models, self._progress = (
             ledger.before(moment),
             moment,
@@ -78,6 +87,7 @@ class Past:
             config, learning=replace(config.learning, target=whole.target, horizon=_minutes(whole))
         )
         self._found: dict[str, tuple[Model, str]] = {}
+        self._as_stored = as_stored
         self._lacks: dict[str, str] = {}
         self._snapshots: dict[Plan, tuple[Shop, Snapshot]] = {}
 
@@ -126,7 +136,7 @@ class Past:
         stored = find_model(name, config.rules, config.value, self._models)
         if not isinstance(stored, Model):
             return rules_model(stored, fit_plan(self._ledger, config.learning)), stored.id
-        if trained_until(stored.id, self._models) < self._moment:
+        if self._as_stored or trained_until(stored.id, self._models) < self._moment:
             return stored, f"{stored.id} as stored"
         recipe, plan = stored.recipe, stored.recipe.plan
         learning = replace(config.learning, target=plan.target, horizon=_minutes(plan), repeats=plan.repeats)
@@ -139,7 +149,14 @@ class Past:
             labels=LabelsConfig.of(plan, recipe.frozen),
         )
         model, origin = self._fitted(own, dict(plan.heads))
-        if origin == TOO_LITTLE or len(model.recipe.plan.heads) < len(plan.heads):
+        # The answers behind survey terms may all be recent. What the terms cost must still be measured.
+        if recipe.survey and model.recipe.features == recipe.features:
+            model, origin = with_terms_of(stored, model), f"{origin}, with its survey terms as stored"
+        if (
+            origin == TOO_LITTLE
+            or len(model.recipe.plan.heads) < len(plan.heads)
+            or recipe.survey != model.recipe.survey
+        ):
             self._lacks[name] = (
                 f"Before some period there is too little to fit all of {stored.id}. Try fewer periods."
             )

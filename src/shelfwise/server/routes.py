@@ -99,6 +99,11 @@ async def _profile(exchange: Exchange, asked: asks.ProfileRequest) -> says.Profi
     return await exchange.service.profile(_id(asked.user_id), asked)
 
 
+async def _answer(exchange: Exchange, asked: asks.AnswerRequest) -> says.Answered:
+    await exchange.service.take_answer(asked, exchange.caller.bearer)
+    return says.Answered(asked.prompt_id)
+
+
 async def _token(exchange: Exchange, asked: asks.TokenRequest) -> says.Token:
     _name_person(asked, None)
     bearer = asks.Personal(user_id=asked.user_id, session_id=None if asked.user_id else asked.session_id)
@@ -124,7 +129,7 @@ async def _erase(exchange: Exchange, asked: asks.Personal) -> says.Erased:
 
 async def _roll_back(exchange: Exchange, asked: asks.RollbackRequest) -> says.RolledBack:
     decisions, who = Decisions(exchange.service.workspace), f"the key {exchange.caller.key_id}"
-    done = await asyncio.to_thread(roll_back, decisions, who, asked.reason, to_rules=asked.to_rules)
+    done = await asyncio.to_thread(roll_back, decisions, who, asked.reason, asked.model)
     return says.RolledBack(done.release.name, done.standing.live.name)
 
 
@@ -149,6 +154,7 @@ ROUTES = [
     _asking("nearby", "POST", says.Venues),
     _asking("onboarding", "GET", says.Onboarding, needs_person=False),
     Route("POST", "/v1/events", "token", asks.EventsRequest, says.Receipt, _events),
+    Route("POST", "/v1/surveys/answers", "token", asks.AnswerRequest, says.Answered, _answer),
     Route("PUT", "/v1/items", "admin", asks.ItemsRequest, says.Changed, _items),
     Route("PUT", "/v1/offers", "admin", asks.OffersRequest, says.Changed, _offers),
     Route("POST", "/v1/users/profile", "token", asks.ProfileRequest, says.Profile, _profile),

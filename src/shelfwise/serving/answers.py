@@ -1,5 +1,6 @@
 """The routes that ask the engine for something. Each depends on its call alone, so it can be replayed."""
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -116,6 +117,7 @@ KINDS = {
 
 def answer(route: str, call: Call[Any]) -> tuple[Answer, Record]:
     """Where the model fails, the rules scorer answers."""
+    start = time.thread_time()
     try:
         response, slots = KINDS[route].answer(call)
     except InputError:
@@ -142,7 +144,7 @@ def answer(route: str, call: Call[Any]) -> tuple[Answer, Record]:
         fallback=response.fallback,
         slots=slots,
         is_plain=route in ("page", "recommendations") and call.is_plain,
-        seconds=call.seconds,
+        seconds=call.seconds + time.thread_time() - start,
     )
     return response, record
 

@@ -1,6 +1,7 @@
 """Pages that are waiting at one moment go through the engine as one block, which costs each far less."""
 
 import asyncio
+import time
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -33,8 +34,9 @@ class Gathering:
             if not calls:
                 del self._waiting[key]
             with suppress(Exception):  # Then each is tried alone, where it can fall back.
+                start = time.thread_time()
                 for own, composed in zip(block, compose_pages(block), strict=True):
-                    own.composed = composed
+                    own.composed, own.seconds = composed, (time.thread_time() - start) / len(block)
 
 
 def _block_key(call: Call[PageRequest]) -> Hashable:

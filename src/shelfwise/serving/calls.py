@@ -38,6 +38,7 @@ FALLBACKS = (
     "composer_timeout",
     "unknown_user",
 )
+NOT_THE_RELEASES = {"database_down", "unknown_user"}
 
 
 class Composed(NamedTuple):
@@ -55,6 +56,7 @@ class Call(Generic[AskedT]):
         self.fallbacks = {"model_unavailable"} if view.edition.is_stand_in else set()
         self.composer: Guarded | None = None  # a replay sets it beforehand
         self.composed: Composed | None = None  # where it was composed together with others
+        self.seconds = 0.0  # of the processor's time, which a busy server does not stretch
         self.laps: list[tuple[str, float]] = []
         self._lap_start = time.perf_counter()
 
@@ -142,11 +144,6 @@ class Call(Generic[AskedT]):
             requests = requests.without(one_list(products[products != NONE]))
         self.lap("history")
         return requests
-
-    @property
-    def seconds(self) -> float:
-        """Of its own work. The wait for other requests says nothing about a release."""
-        return sum(seconds for stage, seconds in self.laps if stage != "waiting")
 
     def lap(self, stage: str) -> None:
         start, self._lap_start = self._lap_start, time.perf_counter()

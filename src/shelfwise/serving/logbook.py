@@ -11,6 +11,7 @@ from shelfwise.store.records import Record, encode_record
 from shelfwise.store.request_logs import TOGETHER, Enrolment, Logged, RequestLogs, Tally
 
 MOST_WAITING = 50_000  # records; while the database is down, later ones are dropped and counted
+MOST_REMEMBERED = 100_000
 
 
 class Logbook:
@@ -20,15 +21,27 @@ class Logbook:
         self._records, self._counts = deque[Logged](), deque[tuple[int, str, str, str, str, int]]()
         self._unwritten: list[Logged] = []
         self._enrolments: list[Enrolment] = []
+        self._counted: set[int] = set()
         self._tallies = Counter[Tally]()
 
-    def add(self, record: Record, subject: str | None, is_slow: bool) -> None:
-        amounts = {"requests": 1, f"fallback:{record.fallback}": bool(record.fallback), "slow": is_slow}
+    def add(self, record: Record, subject: str | None) -> None:
+        amounts = {"requests": 1, f"fallback:{record.fallback}": bool(record.fallback)}
         self.count(record.moment, amounts, record.placement, record.model, record.arm)
         if len(self._records) < MOST_WAITING:
             self._records.append(Logged(record.request_id, subject, encode_record(record)))
         else:
             metrics.LOGS_DROPPED.inc()
+
+    def count_once(self, measure: str, subject: str | None, arm: str, moment: int) -> bool:
+        """For each person, since one's requests are all alike. Return whether it is their first time."""
+        key = hash((measure, subject, arm))
+        if subject and key in self._counted:
+            return False
+        if len(self._counted) >= MOST_REMEMBERED:
+            self._counted.clear()
+        self._counted.add(key)
+        self.count(moment, {measure: 1}, arm=arm)
+        return True
 
     def enrol(self, enrolment: Enrolment) -> None:
         if len(self._enrolments) < MOST_WAITING:

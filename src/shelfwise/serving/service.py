@@ -7,26 +7,29 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from shelfwise.api.requests import Message, PageRequest, Personal, ProfileRequest
-from shelfwise.api.responses import Answer, Changed, Profile, Receipt
+from shelfwise.api.requests import AnswerRequest, Message, PageRequest, Personal, ProfileRequest
+from shelfwise.api.responses import Answer, Changed, Page, Profile, Prompt, Receipt
 from shelfwise.core.durations import MINUTE, now
 from shelfwise.core.errors import InputError, LimitError, UnavailableError
 from shelfwise.core.ids import known_items
 from shelfwise.engine.onboarding import Answer as ProfileAnswer
 from shelfwise.engine.onboarding import chosen_answers, readable_profile, stated_profile
 from shelfwise.ingest.changes import ITEMS, Kind, read_changes
+from shelfwise.releases.guardrails import PEOPLE
 from shelfwise.serving import metrics
 from shelfwise.serving.answers import KINDS, answer
 from shelfwise.serving.blocks import Gathering
-from shelfwise.serving.calls import FALLBACKS, Call
+from shelfwise.serving.calls import FALLBACKS, NOT_THE_RELEASES, Call
 from shelfwise.serving.faults import report
 from shelfwise.serving.follower import Follower
 from shelfwise.serving.intake import check_events
 from shelfwise.serving.logbook import Logbook
 from shelfwise.serving.routing import Routing
+from shelfwise.serving.surveying import Surveying, is_drawn
 from shelfwise.serving.view import View
 from shelfwise.serving.writer import Writer
 from shelfwise.store.entries import Entry
@@ -40,6 +43,7 @@ ResultT = TypeVar("ResultT")
 POLL_SECONDS = 0.05
 FLUSH_SECONDS = 0.2
 READ_PATIENCE, WRITE_PATIENCE, CATALOG_PATIENCE = 0.5, 10.0, 1.0  # seconds
+PROMPT_PATIENCE = 0.25
 MOST_FROM_A_TOKEN = 10_000
 SMALL_BATCH = 100  # events, which are checked without leaving the event loop
 
@@ -56,6 +60,7 @@ class Service:
         self._logbook = Logbook(store.folder, self._sql.logs)
         self._reading, self._writing = ThreadPoolExecutor(1, "reading"), ThreadPoolExecutor(1, "writing")
         self._working = ThreadPoolExecutor(2, "working")
+        self._surveying, self._asking = Surveying(workspace), ThreadPoolExecutor(2, "asking")
         self._stopping, self._polling = threading.Event(), Future[None]()
         self._chores: list[threading.Thread] = []
         self._sent = 0, Counter[tuple[str | None, str | None]]()
@@ -80,6 +85,8 @@ class Service:
         for chore in self._chores:
             chore.join(WRITE_PATIENCE)
         self._reading.shutdown(wait=False, cancel_futures=True)
+        self._asking.shutdown()
+        self._surveying.close()
         self._sql.close()
 
     @property
@@ -100,20 +107,27 @@ class Service:
         call: Call[Any] = Call(view, asked, person, KINDS[route].placement, now(), seed, arm)
         if self._follower.is_down:
             call.fallbacks.add("database_down")
-        if is_in_trial and person.subject:  # As assigned, whatever becomes of the request.
+        count = partial(self._logbook.count_once, subject=person.subject, arm=arm, moment=call.moment)
+        if count(PEOPLE) and is_in_trial and person.subject:  # As assigned, whatever becomes of the request.
             self._logbook.enrol(Enrolment(person.subject, arm, call.request_id))
         try:
             response, record = await self._answer(route, call)
         except Exception as error:
-            failed = {"errors": not isinstance(error, InputError)}
-            self._logbook.count(call.moment, failed, call.placement, view.edition.model, arm)
+            if not isinstance(error, InputError):
+                count("errors")
             raise
-        self._logbook.add(record, person.subject, 1000 * record.seconds > view.setup.releasing.latency_ms)
+        self._logbook.add(record, person.subject)
+        if call.fallbacks - NOT_THE_RELEASES:
+            count("fallbacks")
+        if 1000 * record.seconds > view.setup.releasing.latency_ms:
+            count("slow answers")
         metrics.answers(record.placement, record.model).inc()
         for stage, seconds in call.laps:
             metrics.stage_seconds(stage).observe(seconds)
         for reason in call.fallbacks:
             metrics.FALLBACKS.labels(reason).inc()
+        if isinstance(response, Page) and is_drawn(call):
+            response.survey = await self._prompt_for(call, response)
         return response
 
     async def add_events(self, sent: Sequence[Any], bearer: Personal | None) -> Receipt:
@@ -171,6 +185,11 @@ class Service:
     async def merge(self, session_id: str, user_id: str) -> None:
         await _durable(self._writing.submit(self._writer.merge, session_id, user_id))
 
+    async def take_answer(self, sent: AnswerRequest, bearer: Personal | None) -> None:
+        await _durable(
+            self._asking.submit(self._surveying.take, sent, bearer, self.view.setup.config.surveys)
+        )
+
     async def in_thread(self, work: Callable[[], ResultT]) -> ResultT:
         return await asyncio.wrap_future(self._working.submit(work))
 
@@ -180,6 +199,15 @@ class Service:
         if isinstance(call.asked, PageRequest):
             await self._pages.join(call)
         return answer(route, call)
+
+    async def _prompt_for(self, call: Call[Any], page: Page) -> Prompt | None:
+        """A page goes out without one, rather than wait or fail."""
+        try:
+            async with asyncio.timeout(PROMPT_PATIENCE):
+                return await asyncio.wrap_future(self._asking.submit(self._surveying.prompt_for, call, page))
+        except Exception as error:
+            report("A survey prompt could not be recorded, so it is not shown", error)
+            return None
 
     def _count_for(self, bearer: Personal, events: int) -> int:
         """How many events this worker has had from the bearer in this minute."""

@@ -76,7 +76,7 @@ class Shadowing:
         if recomputing is None:
             return None
         try:
-            call, start = recomputing.call_of(record), time.thread_time()
+            call = recomputing.call_of(record)
             # The clock would count the time that this process, with its low priority, stood aside.
             call.composer = Guarded(page_config(call).compose, None) if record.compose else None
             _, shadow = answer(record.route, call)
@@ -86,5 +86,4 @@ class Shadowing:
             shadow,
             request_id=record.request_id + SHADOWED,
             arm=trial.logged(SHADOW),
-            seconds=time.thread_time() - start,
         )

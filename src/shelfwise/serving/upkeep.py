@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shelfwise.core.durations import now, parse_duration
-from shelfwise.core.errors import InputError, UnavailableError
+from shelfwise.core.errors import InputError, ShelfwiseError, UnavailableError
 from shelfwise.core.files import Watched, version_of
 from shelfwise.core.progress import notices
 from shelfwise.folder import config_file
 from shelfwise.folder.erasing import finish_erasures
 from shelfwise.folder.folder import Folder, WorkspaceSettings, read_settings
 from shelfwise.folder.journals import catch_up
+from shelfwise.folder.surveys import forget_old, opened_surveys, set_up_surveys
 from shelfwise.ranking.storage import load_model
 from shelfwise.releases.watch import watch
 from shelfwise.serving.editions import Setup, publish, published_at
@@ -75,10 +76,13 @@ class Upkeep:
             )
         self._fold()
         self._published = self._publish(settings)
+        with suppress(ShelfwiseError):  # Each tick tries again, and reports it.
+            self._set_up_surveys()
 
     def tick(self) -> None:
         chores = (
             self._follow_config,
+            self._set_up_surveys,
             self._finish_erasures,
             self._refresh_if_due,
             self._look_for_models,
@@ -121,6 +125,9 @@ class Upkeep:
             self._sql.journal.forget(min(oldest.watermark, self._followed))
             self._sql.logs.forget(moment - parse_duration(serving.keep_logs))
             self._followed = in_use.watermark
+            with opened_surveys(store) as surveys:
+                if surveys:
+                    forget_old(surveys, self._published.settings.config.surveys, moment)
 
     def watch(self, moment: int) -> None:
         """Let the guardrails act."""
@@ -145,6 +152,10 @@ class Upkeep:
                     notices.warning(f"The changed config is not used. {error}")
                     self._is_config_refused = True
                 self._config_version = version
+
+    def _set_up_surveys(self) -> None:
+        if self._published.settings.config.surveys.enabled or self._store().manifest.surveys_in:
+            set_up_surveys(self._store())
 
     def _finish_erasures(self) -> None:
         if self._erasures().pending and self._backlog() is not None:
@@ -193,8 +204,7 @@ class Upkeep:
 
     def _retrain(self) -> None:
         settings, standing = self._published.settings, self._routing.standing()
-        # After a rollback, it is a person who decides what goes live next.
-        may_release = self._routing.decisions and not standing.is_rolled_back
+        may_release = self._routing.decisions and not standing.is_held
         if settings.serving.retrain:
             self._retraining.start_if_due(
                 parse_duration(settings.serving.retrain_every),

@@ -14,6 +14,9 @@ FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 # Without PostgreSQL. They are two, since SQLite has one writer at a time, and logs must not hold events up.
 JOURNAL_FILE, LOGS_FILE = "journal.db", "logs.db"
+SURVEYS_FILE = "surveys.sqlite"
+# Where survey answers may be: in that file, or in the database that one of these variables names.
+IN_FILE, URL_SETTING, SURVEYS_URL = "file", "SHELFWISE_DATABASE_URL", "SHELFWISE_SURVEY_DATABASE_URL"
 
 SegmentKind = Literal["events", "item_ids", "user_ids", "merges", "items", "users", "profiles", "offers"]
 # A segment of these kinds adds to the earlier ones; one of another kind replaces them.
@@ -68,6 +71,7 @@ class Manifest(_Version, frozen=True):
     segments: tuple[Segment, ...]
     files: tuple[ImportedFile, ...]
     restored: int = 0  # the revision that the last restore made
+    surveys_in: str = ""  # empty until there are any
 
 
 def new_manifest() -> Manifest:

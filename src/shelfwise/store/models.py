@@ -23,6 +23,7 @@ class Dataset(msgspec.Struct, frozen=True):
     cuts: int
     examples: int
     positives: int
+    answers_until: int = 0  # it read the survey answers that were stored by then
 
 
 def trained_id(model_id: str) -> str:

@@ -6,7 +6,7 @@ import polars as pl
 
 from shelfwise.core.events import EVENT_SCHEMA
 
-Table = Literal["events", "items", "users", "offers"]
+Table = Literal["events", "items", "users", "offers", "surveys"]
 
 LABELS = pl.List(pl.String())
 FROM_LOG = "_from_log"  # True for an item that only its events describe. No user's column starts with _.
@@ -77,7 +77,24 @@ OFFER_KEY = ("venue_id", "item_id")
 OFFER_DENSE_IDS = ("variant", "item")
 LARGEST_DEGREES = {"latitude": 90, "longitude": 180}
 
-# What a user's answers came to. The answers themselves are never stored.
+# A survey's prompt, with its answer if it has one.
+PROMPT_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(
+            ["prompt_id", "subject", "user_id", "session_id", "item_id", "question"], pl.String()
+        ),
+        "version": pl.String(),  # of the question's wording
+        "timestamp": pl.Int64(),
+        "request_id": pl.String(),
+        "probability": pl.Float64(),  # that it was drawn
+        "recorded_at": pl.Int64(),
+        "answer": pl.String(),
+        "reason": pl.String(),
+        "answered_at": pl.Int64(),  # when that was stored
+    }
+)
+
+# What a user's answers at onboarding came to. Those themselves are never stored.
 PROFILE_SCHEMA = pl.Schema(
     {
         "user_id": pl.String(),

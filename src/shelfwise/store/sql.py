@@ -7,11 +7,9 @@ from typing import NamedTuple, Self
 from shelfwise.core.errors import InputError
 from shelfwise.store.database import Database
 from shelfwise.store.journal import Journal
-from shelfwise.store.manifest import JOURNAL_FILE, LOGS_FILE
+from shelfwise.store.manifest import JOURNAL_FILE, LOGS_FILE, URL_SETTING
 from shelfwise.store.request_logs import RequestLogs
 from shelfwise.store.store import Store
-
-URL_SETTING = "SHELFWISE_DATABASE_URL"
 
 
 class Sql(NamedTuple):

@@ -1,8 +1,8 @@
 """The SQL tables. A change here needs a migration."""
 
-from sqlalchemy import BigInteger, Column, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary, MetaData, String, Table
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 
 metadata = MetaData()
 
@@ -47,4 +47,34 @@ rollups = Table(
     Column("arm", String, primary_key=True),
     Column("measure", String, primary_key=True),
     Column("amount", BigInteger, nullable=False),
+)
+
+survey_answers = Table(
+    "survey_answers",
+    metadata,
+    Column("prompt_id", String, primary_key=True),
+    Column("subject", String, nullable=False, index=True),
+    *(Column(name, String) for name in ("user_id", "session_id", "item_id", "question", "version")),
+    Column("timestamp", BigInteger, nullable=False),
+    Column("request_id", String),
+    Column("probability", Double),
+    Column("recorded_at", BigInteger, nullable=False, index=True),
+    *(Column(name, String) for name in ("answer", "reason")),
+    Column("answered_at", BigInteger),
+)
+
+survey_texts = Table(
+    "survey_texts",
+    metadata,
+    Column("prompt_id", String, primary_key=True),
+    Column("recorded_at", BigInteger, nullable=False),
+    Column("text", String, nullable=False),
+)
+
+# When each person was last asked.
+survey_turns = Table(
+    "survey_turns",
+    metadata,
+    Column("subject", String, primary_key=True),
+    Column("timestamp", BigInteger, nullable=False),
 )

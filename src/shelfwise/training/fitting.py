@@ -94,15 +94,15 @@ def _boost(
 
 
 def logistic_fit(
-    inputs: NDArray[Any], labels: Floats, offsets: NDArray[Any], weights: NDArray[Any]
+    inputs: NDArray[Any], labels: Floats, offsets: NDArray[Any], weights: NDArray[Any], ridge: float = 0
 ) -> list[float]:
     """Newton's method. It avoids BLAS, whose sums vary with the number of threads."""
     coefficients = np.zeros(inputs.shape[1])
     for _ in range(30):
         chances = 1 / (1 + np.exp(-(offsets + np.einsum("ni,i->n", inputs, coefficients))))
-        gradient = np.einsum("ni,n->i", inputs, weights * (labels - chances))
+        gradient = np.einsum("ni,n->i", inputs, weights * (labels - chances)) - ridge * coefficients
         curvature = np.einsum("ni,nj,n->ij", inputs, inputs, weights * chances * (1 - chances))
-        step = np.linalg.solve(curvature + np.eye(len(gradient)), gradient)
+        step = np.linalg.solve(curvature + max(ridge, 1) * np.eye(len(gradient)), gradient)
         coefficients += step / max(np.abs(step).max() / 2, 1)
         if np.abs(step).max() < 1e-2:
             break

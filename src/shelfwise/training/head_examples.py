@@ -56,6 +56,11 @@ def head_cuts(impressions: pl.DataFrame, actions: Sequence[str], wanted: int) ->
     rows = rows[rows.height // (CUTS + 1) :].filter(
         pl.any_horizontal(own & (own.cum_sum(reverse=True) <= wanted) for own in labelled)
     )
+    return equal_cuts(rows)
+
+
+def equal_cuts(rows: pl.DataFrame) -> list[HeadCut]:
+    """Of rows in the order of `asked_at`."""
     if rows.is_empty():
         return []
     asked = rows["asked_at"]

@@ -10,6 +10,7 @@ from shelfwise.core.threads import thread_count
 from shelfwise.ranking.model import Recipe
 from shelfwise.training.fitting import COMMON, logistic_fit
 from shelfwise.training.head_examples import HELD_BACK
+from shelfwise.training.slot_effects import raw_effect, slot_columns
 from shelfwise.training.trees import Tree, trees_of
 
 HEAD = {
@@ -19,51 +20,38 @@ HEAD = {
     "lambda_l2": 50,
     "min_data_in_leaf": 100,
 }
-SLOT = {"learning_rate": 0.5, "feature_fraction": 1}
-SLOT_TREES = 5
 MOST_TREES = 150
 PATIENCE = 15
 LONGEST_WATCH = 0.99  # a quantile; a tab that was left open says little
 SLOPES = (0.5, 1.5)
 
 
-def fit_head(action: str, features: Floats, labels: Floats, recipe: Recipe) -> list[Tree]:
+def fit_head(action: str, features: Floats, labels: Floats, recipe: Recipe, slot_share: float) -> list[Tree]:
     """The examples are in time order, and a label is NaN where its window is open."""
     known: Flags = ~np.isnan(labels)
     features, labels = (features, labels) if known.all() else (features[known], labels[known])
     is_time, split = action == WATCH_TIME, int((1 - HELD_BACK) * len(labels))
     if is_time:
         labels = np.minimum(labels, np.quantile(labels[labels > 0], LONGEST_WATCH))
-    slot = [place for place, name in enumerate(recipe.features) if name.startswith("slot.")]
-    settings = (
-        COMMON
-        | HEAD
-        | {
-            "objective": "poisson" if is_time else "cross_entropy",
-            "poisson_max_delta_step": 0.1,
-            "seed": recipe.training.seed,
-            "num_threads": thread_count(),
-        }
-    )
-    # The slot goes first, or the items that had the best slots would take its credit before it is drawn.
-    by_slot = lightgbm.train(
-        settings | SLOT, lightgbm.Dataset(features[:split, slot], labels[:split]), SLOT_TREES
-    )
-    start = np.asarray(by_slot.predict(features[:, slot], raw_score=True, num_threads=thread_count()))
-    earlier = lightgbm.Dataset(features[:split], labels[:split], init_score=start[:split])
-    later = lightgbm.Dataset(features[split:], labels[split:], init_score=start[split:], reference=earlier)
-    # A tree sees either the slot or the rest. So the slot's effect adds to the score, and holding it still
-    # moves no item past another.
-    apart = {
-        "interaction_constraints": [slot, [place for place in range(features.shape[1]) if place not in slot]]
-    }
+    slot, rest = slot_columns(recipe)
+    objective = {"objective": "poisson" if is_time else "cross_entropy", "poisson_max_delta_step": 0.1}
+    settings = COMMON | HEAD | objective | {"seed": recipe.training.seed, "num_threads": thread_count()}
+    # The slot has trees of its own. So its effect adds to the score, and holding it still moves no item.
+    by_slot = raw_effect(features[:split, slot], labels[:split], objective)
+    raw = np.asarray(by_slot.predict(features[:, slot], raw_score=True, num_threads=thread_count()))
+    usual, others = (1 - slot_share) * float(raw.mean()), features[:, rest]
+    start = usual + slot_share * raw
+    earlier = lightgbm.Dataset(others[:split], labels[:split], init_score=start[:split])
+    later = lightgbm.Dataset(others[split:], labels[split:], init_score=start[split:], reference=earlier)
     stop = lightgbm.early_stopping(PATIENCE, verbose=False)
-    booster = lightgbm.train(settings | apart, earlier, MOST_TREES, valid_sets=[later], callbacks=[stop])
-    scores = start[split:] + booster.predict(features[split:], raw_score=True, num_threads=thread_count())
-    trees = trees_of(by_slot.dump_model(), slot) + trees_of(booster.dump_model(), range(features.shape[1]))
+    booster = lightgbm.train(settings, earlier, MOST_TREES, valid_sets=[later], callbacks=[stop])
+    scores = start[split:] + booster.predict(others[split:], raw_score=True, num_threads=thread_count())
+    trees = [own.scaled(slot_share) for own in trees_of(by_slot.dump_model(), slot)] + trees_of(
+        booster.dump_model(), rest
+    )
     level, slope = _calibration(scores, labels[split:], is_time)
     return [
-        Tree([], {0: level}),
+        Tree([], {0: level + slope * usual}),
         *(tree.scaled(slope) for tree in trees),
     ]
 

@@ -1,6 +1,6 @@
 """From a shop's log to a model."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,9 @@ from shelfwise.training.examples import Cut, Examples, cuts_of, examples_at
 from shelfwise.training.head_examples import HeadCut, HeadExamples, cuts_for, head_examples
 from shelfwise.training.trees import Tree, forest_of
 
+if TYPE_CHECKING:
+    from shelfwise.training.surveys.study import Study
+
 FEWEST_POSITIVES = 300
 
 
@@ -26,6 +29,7 @@ class Trained(NamedTuple):
     cuts: int
     examples: int
     positives: int
+    surveys: "Study | None" = None
 
 
 def recipe_for(shop: Shop, config: Config) -> Recipe:
@@ -40,7 +44,7 @@ def recipe_for(shop: Shop, config: Config) -> Recipe:
     )
 
 
-def train(shop: Shop, config: Config, progress: Progress) -> Trained:
+def train(shop: Shop, config: Config, progress: Progress, prompts: pl.DataFrame | None = None) -> Trained:
     recipe, cuts = recipe_for(shop, config), cuts_of(shop, config.training.events)
     with progress.task("Replaying the past", len(cuts)) as advance:
 
@@ -67,8 +71,14 @@ def train(shop: Shop, config: Config, progress: Progress) -> Trained:
     # With too few outcomes over the horizon, the most telling head of a good action stands in for it.
     good = [trees for action, trees in heads.items() if recipe.weights[action] > 0 and action != WATCH_TIME]
     target = target or max(good, key=len, default=[Tree([], {0: 0.0})])
-    model = learned_model(recipe, forest_of([target, *heads.values()], len(recipe.features)))
-    return Trained(model, len(cuts), rows, positives)
+    model, found = learned_model(recipe, forest_of([target, *heads.values()], len(recipe.features))), None
+    if prompts is not None:
+        from shelfwise.training.surveys.examples import answers_in
+        from shelfwise.training.surveys.study import study
+
+        with progress.task("Learning from surveys"):
+            found = study(answers_in(prompts, shop, recipe, config), model, shop, config)
+    return Trained(found.model if found else model, len(cuts), rows, positives, found)
 
 
 def seen_examples(shop: Shop, recipe: Recipe, config: Config, progress: Progress) -> list[HeadExamples]:
@@ -86,6 +96,7 @@ def seen_examples(shop: Shop, recipe: Recipe, config: Config, progress: Progress
 
 def _fit_heads(shop: Shop, recipe: Recipe, config: Config, progress: Progress) -> dict[str, list[Tree]]:
     from shelfwise.training.head_fitting import fit_head
+    from shelfwise.training.slot_effects import own_share
 
     parts, heads = seen_examples(shop, recipe, config, progress), {}
     seen, features = (
@@ -94,7 +105,11 @@ def _fit_heads(shop: Shop, recipe: Recipe, config: Config, progress: Progress) -
     )
     del parts
     with progress.task("Fitting heads", len(shop.plan.heads)) as advance:
-        for action, _ in shop.plan.heads:
-            heads[action] = fit_head(action, features, seen[LABEL + action].to_numpy(), recipe)
+        labels = {action: seen[LABEL + action].to_numpy() for action, _ in shop.plan.heads}
+        # The commonest outcome tells it best, for all of them.
+        commonest = max(labels, key=lambda own: (own != WATCH_TIME) * np.nanvar(labels[own]))
+        share = own_share(features, labels[commonest], recipe)
+        for action in labels:
+            heads[action] = fit_head(action, features, labels[action], recipe, share)
             advance(1)
     return heads

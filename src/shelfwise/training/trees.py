@@ -3,12 +3,15 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from shelfwise.core.arrays import Ragged, blank_table, starts_of
 from shelfwise.ranking.forest import Forest, Split
+from shelfwise.ranking.model import Model, forest_in, learned_model
 
 MOST_THRESHOLDS = 255
 
@@ -47,6 +50,30 @@ def forest_of(outputs: list[list[Tree]], features: int) -> Forest:
         Ragged(starts_of(np.array([len(own) for own, _ in trees])), table),
         leaves,
         starts_of(np.array([len(own) for own in outputs])),
+    )
+
+
+def trees_in(forest: Forest) -> list[list[Tree]]:
+    """The outputs that `forest_of` was given."""
+    starts, thresholds = forest.thresholds
+    splits = forest.splits.values
+    edges = thresholds[starts[splits["feature"]] + splits["bin"]]
+    rows = list(zip(splits["leaf"].tolist(), splits["feature"].tolist(), edges.tolist(), strict=True))
+    trees = [
+        Tree(rows[start:end], dict(enumerate(leaves[: end - start + 1])))
+        for (start, end), leaves in zip(
+            pairwise(forest.splits.starts.tolist()), forest.leaves.tolist(), strict=True
+        )
+    ]
+    return [trees[start:end] for start, end in pairwise(forest.outputs.tolist())]
+
+
+def with_terms_of(surveyed: Model, plain: Model) -> Model:
+    """One model's survey terms on another's heads. Their features must be the same."""
+    heads = trees_in(forest_in(plain))
+    forest = forest_of([*heads, *trees_in(forest_in(surveyed))[len(heads) :]], len(plain.recipe.features))
+    return learned_model(
+        replace(plain.recipe, survey=surveyed.recipe.survey, weights=surveyed.recipe.weights), forest
     )
 
 

@@ -19,6 +19,7 @@ from shelfwise.engine.onboarding import (
     updated_profile,
 )
 from shelfwise.folder.preparing import prepared
+from shelfwise.folder.surveys import read_prompts
 from shelfwise.ingest.folding import with_profiles
 from shelfwise.ranking.storage import save_model, save_version
 from shelfwise.ranking.value import DEFAULT_WEIGHTS
@@ -29,6 +30,7 @@ from shelfwise.snapshot.plan import counted_as
 from shelfwise.snapshot.snapshot import snapshot_of
 from shelfwise.store.models import Dataset
 from shelfwise.training import trainer
+from shelfwise.training.surveys.prompts import prompts_in
 from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
 from shelfwise.workspace.engines import open_folder
 from shelfwise.workspace.ids import id_series, one_id
@@ -50,15 +52,20 @@ class Learning:
                 shop.plan,
                 sorted(set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, shop.plan.target}),
             )
+            surveys, moment = folder.config.surveys, now()
+            prompts = prompts_in(ledger, read_prompts(folder.store, surveys, moment), surveys)
             del ledger
         for name in folder.config.value:
             require_one_of([*DEFAULT_WEIGHTS, plan.target, *actions], name, "head in [value] called")
-        trained = trainer.train(shop, folder.config, self._progress)
+        trained = trainer.train(shop, folder.config, self._progress, prompts)
         with self._progress.task("Saving"):
             folder.snapshots.save(snapshot_of(shop), plan)
             if trained.model and (span := folder.store.span):
                 save_model(trained.model, span[1], folder.models)
-                write_origin(folder, trained.model, Dataset(folder.store.revision, *span, *trained[1:]))
+                dataset = Dataset(
+                    folder.store.revision, *span, trained.cuts, trained.examples, trained.positives, moment
+                )
+                write_origin(folder, trained.model, dataset, trained.surveys)
             else:
                 save_version(folder.config.rules, folder.models)
         return Training(
@@ -73,8 +80,13 @@ class Learning:
             cuts=trained.cuts,
             examples=trained.examples,
             positives=trained.positives,
-            heads=trained.model.recipe.weights if trained.model and plan.heads else {},
-            findings=tuple(audit.findings()) if impressions else (),
+            heads=trained.model.recipe.weights
+            if trained.model and len(trained.model.recipe.weights) > 1
+            else {},
+            findings=(
+                *(audit.findings() if impressions else ()),
+                *([trained.surveys.finding] if trained.surveys else ()),
+            ),
         )
 
     def evaluate(self, periods: int, top: int) -> Backtest:

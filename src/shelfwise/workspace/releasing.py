@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from shelfwise.core.durations import iso
 from shelfwise.core.progress import Progress
-from shelfwise.releases.decisions import Decision, Decisions
+from shelfwise.core.settings import require_one_of
+from shelfwise.releases.decisions import Decision, Decisions, Evidence
 from shelfwise.releases.reminders import reminders
 from shelfwise.releases.rollback import roll_back, stop_trial
 from shelfwise.store.store import Store
@@ -42,7 +43,7 @@ class Releases:
     def canary(
         self, ramp: Sequence[float] = RAMP, *, then_promote: bool = False, **asking: Unpack[Asking]
     ) -> Decision:
-        return self._ladder(asking).begin("canary", ramp, promotes_itself=then_promote)
+        return self._ladder(asking).begin("canary", ramp, promotes_itself=bool(then_promote))
 
     def ab(self, **asking: Unpack[Asking]) -> Decision:
         """The live model under another `compose`, or under the weights that the config has now."""
@@ -51,22 +52,18 @@ class Releases:
     def promote(self, **asking: Unpack[Asking]) -> Decision:
         return self._ladder(asking).promote()
 
-    def rollback(self, *, to_rules: bool = False, reason: str = "", who: str | None = None) -> Decision:
-        return roll_back(self._decisions, who or _user(), reason, to_rules=to_rules)
+    def rollback(self, model: str | None = None, *, reason: str = "", who: str | None = None) -> Decision:
+        """To `rules`, or else one step. Any other `model` must be the one that goes, or that comes back."""
+        return roll_back(self._decisions, who or _user(), reason, model)
 
     def stop(self, reason: str = "", who: str | None = None) -> Decision:
-        return stop_trial(self._decisions, who or _user(), reason)
+        return stop_trial(self._decisions, who or _user(), reason, *filter(None, [self._evidence()]))
 
     def decisions(self) -> list[Decision]:
         return self._decisions.all()
 
     def status(self) -> dict[str, Any]:
-        standing, evidence = self._decisions.standing(), None
-        if standing.trial:
-            from shelfwise.releases.ladder import trial_evidence
-            from shelfwise.workspace.engines import open_folder
-
-            evidence = trial_evidence(open_folder(self._folder), standing)
+        standing, evidence = self._decisions.standing(), self._evidence()
         trial = standing.trial and {
             "kind": standing.trial.kind,
             "release": standing.trial.release.name,
@@ -87,10 +84,20 @@ class Releases:
 
         return reproduce(open_folder(self._folder), model, self._progress)
 
+    def _evidence(self) -> Evidence | None:
+        if (standing := self._decisions.standing()).trial is None:
+            return None
+        from shelfwise.releases.ladder import trial_evidence
+        from shelfwise.workspace.engines import open_folder
+
+        return trial_evidence(open_folder(self._folder), standing)
+
     def _ladder(self, asking: Asking, of_live: bool = False) -> "Ladder":
         from shelfwise.releases.ladder import Asked, Ladder
         from shelfwise.workspace.engines import open_folder
 
+        for name in asking:
+            require_one_of(Asking.__annotations__, name, "option")
         asked = Asked(
             asking.get("who") or _user(),
             asking.get("reason", ""),

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -19,7 +19,8 @@ from shelfwise.folder import config_file
 from shelfwise.folder.config_file import Reading
 from shelfwise.folder.erasing import erase
 from shelfwise.folder.journals import open_store
-from shelfwise.ingest.importer import import_tables
+from shelfwise.folder.surveys import add_prompts
+from shelfwise.ingest.importer import SurveyImport, import_tables
 from shelfwise.ingest.reading import Source
 from shelfwise.ingest.report import ImportReport
 from shelfwise.releases.decisions import Decisions
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from shelfwise.evaluation.audit import Audit
     from shelfwise.selection.backtest import Backtest
     from shelfwise.selection.comparison import Evaluation
+    from shelfwise.selection.survey_report import SurveyReport
     from shelfwise.serving.replay import Replay
     from shelfwise.simulation.comparing import Simulation
     from shelfwise.simulation.loop import Rounds
@@ -63,6 +65,7 @@ class Workspace:
         items: Sources = None,
         users: Sources = None,
         offers: Sources = None,
+        surveys: Sources = None,
         *,
         progress: Progress | None = None,
         **reading: Unpack[Reading],
@@ -81,8 +84,8 @@ class Workspace:
                 config_file.write_first(folder, reading)
             if store in made:
                 Store.create(store)
-            if any(map(_listed, (events, items, users, offers))):
-                workspace.import_data(events, items, users, offers, **reading)
+            if any(map(_listed, (events, items, users, offers, surveys))):
+                workspace.import_data(events, items, users, offers, surveys, **reading)
         except BaseException:
             for path in made:
                 with suppress(OSError):
@@ -102,16 +105,19 @@ class Workspace:
         items: Sources = None,
         users: Sources = None,
         offers: Sources = None,
+        surveys: Sources = None,
         **reading: Unpack[Reading],
     ) -> ImportReport:
         """Add what is new in these paths or frames: all of it or, on an error, none."""
         with self.progress.task("Importing"):
+            store, questions = open_store(self.folder), config_file.survey_config(self.folder).all_questions()
             self.last_import = import_tables(
-                open_store(self.folder),
+                store,
                 events=_listed(events),
                 items=_listed(items),
                 users=_listed(users),
                 offers=_listed(offers),
+                surveys=SurveyImport(_listed(surveys), questions, partial(add_prompts, store)),
                 now=now(),
                 options=config_file.import_options(self.folder, reading),
                 rejects_folder=self.folder / "rejected",
@@ -172,6 +178,18 @@ class Workspace:
         from shelfwise.workspace.labels import export_examples
 
         return export_examples(self.folder, Path(out).expanduser(), self.progress)
+
+    def surveys(self, model: str | None = None) -> "SurveyReport":
+        """Raw and corrected rates, and how the levers do with a model; else with the newest."""
+        from shelfwise.workspace.surveying import report
+
+        return report(self.folder, model, self.progress)
+
+    def survey_answers(self, user: str | None = None) -> pl.DataFrame:
+        """Every prompt, or one user's, with its raw answer and free text."""
+        from shelfwise.workspace.surveying import raw_answers
+
+        return raw_answers(self.folder, user and one_id(user)[0])
 
     def profile(
         self,

@@ -1,0 +1,82 @@
+"""Survey answers from a file. A row with no answer is a prompt that was shown and not answered."""
+
+import hashlib
+from collections.abc import Mapping
+
+import polars as pl
+
+from shelfwise.core.questions import NO_FAULT, SurveyQuestion
+from shelfwise.ingest.fields import Fields
+from shelfwise.ingest.names import simplified
+from shelfwise.ingest.values.text import as_text, is_missing, per_distinct, trimmed
+from shelfwise.store.erasures import digest
+from shelfwise.store.schema import PROMPT_SCHEMA
+
+LONGEST_WORD = 40
+
+
+def read_surveys(fields: Fields, questions: Mapping[str, SurveyQuestion]) -> pl.DataFrame:
+    sheet, names = fields.sheet, {simplified(name): name for name in questions}
+    columns = {role: fields.require(role, fields.ids(role)) for role in ("user_id", "item_id")}
+    columns["timestamp"] = fields.require("timestamp", fields.times(fields["timestamp"]))
+    columns["question"] = per_distinct(
+        as_text(fields["question"]),
+        lambda own: pl.Series([names.get(simplified(text)) for text in own], dtype=pl.String),
+    )
+    sheet.reject(
+        columns["question"].is_null(),
+        f"the question is none of {', '.join(questions)}; add it to [surveys.questions]",
+    )
+    columns["answer"] = _answers(fields, columns["question"], questions)
+    if "probability" in fields:
+        columns["probability"] = chances = fields.numbers(fields["probability"])
+        sheet.reject(~chances.is_between(0, 1, "right"), "the probability is not above 0 and at most 1")
+    columns |= {role: trimmed(fields[role]) for role in ("request_id", "text") if role in fields}
+    if "reason" in fields:
+        columns["reason"] = _as_word(fields["reason"]).set(is_missing(fields["reason"]), None)
+    return pl.DataFrame(columns).filter(sheet.accepted())
+
+
+def as_stored(rows: pl.DataFrame, now: int) -> pl.DataFrame:
+    """With `text` too. Of the rows about one prompt, the first with an answer counts."""
+    keys = rows.select(
+        pl.concat_str("user_id", "item_id", "timestamp", "question", separator="\0")
+    ).to_series()
+    rows = rows.with_columns(
+        prompt_id=pl.Series(
+            [hashlib.blake2b(key.encode(), digest_size=16).hexdigest() for key in keys], dtype=pl.String
+        ),
+        subject=pl.Series([digest("user_id", user) for user in rows["user_id"]], dtype=pl.String),
+        recorded_at=pl.lit(now, pl.Int64),
+        answered_at=pl.when(pl.col("answer").is_not_null()).then(pl.lit(now, pl.Int64)),
+    )
+    rows = rows.sort(pl.col("answer").is_null(), maintain_order=True).unique(
+        "prompt_id", keep="first", maintain_order=True
+    )
+    return pl.concat([pl.DataFrame(schema={**PROMPT_SCHEMA, "text": pl.String()}), rows], how="diagonal")
+
+
+def _answers(fields: Fields, asked: pl.Series, questions: Mapping[str, SurveyQuestion]) -> pl.Series:
+    # A spreadsheet may have made 4.0 or 4,0 of a 4.
+    words = _as_word(as_text(fields["answer"]).str.replace(r"^\s*(\d+)[.,]0*\s*$", "$1"))
+    names_faults = asked.is_in([name for name, own in questions.items() if NO_FAULT in own.scale]).fill_null(
+        False
+    )
+    words = words.set(is_missing(fields["answer"]) & ~(names_faults & words.eq_missing(NO_FAULT)), None)
+    is_given = ~is_missing(fields["answer"])
+    for name, question in questions.items():
+        is_known = (
+            words.is_not_null()
+            if question.names_faults
+            else words.is_in(list(question.scale)).fill_null(False)
+        )
+        fields.sheet.reject(
+            asked.eq_missing(name) & is_given & ~is_known,
+            f"the answer to {name} is none of {', '.join(question.scale)}",
+        )
+    return words
+
+
+def _as_word(cells: pl.Series) -> pl.Series:
+    words = trimmed(cells).str.to_lowercase().str.replace_all(r"\s+|\b-\b", "_")
+    return words.set(words.str.len_chars() > LONGEST_WORD, None)

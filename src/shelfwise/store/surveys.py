@@ -1,0 +1,126 @@
+"""Prompts, their answers and their free text. Only training and an admin's reports may read the last two."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import polars as pl
+import sqlalchemy as sa
+
+from shelfwise.core.errors import ConflictError
+from shelfwise.store.database import Database
+from shelfwise.store.schema import PROMPT_SCHEMA
+from shelfwise.store.tables import survey_answers, survey_texts, survey_turns
+
+_ANSWERS, _TURNS, _TEXTS = survey_answers.c, survey_turns.c, survey_texts.c
+
+
+class Asked(NamedTuple):
+    user_id: str | None
+    session_id: str | None
+    question: str
+
+
+class Surveys:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def ask(self, prompt: Mapping[str, Any], cooldown: int) -> bool:
+        """Record the prompt, unless its subject was asked too lately, by any worker."""
+        turn = self.database.insert(survey_turns).values(
+            subject=prompt["subject"], timestamp=prompt["timestamp"]
+        )
+        turn = turn.on_conflict_do_update(
+            index_elements=["subject"],
+            set_={"timestamp": prompt["timestamp"]},
+            where=_TURNS.timestamp <= prompt["timestamp"] - cooldown,
+        )
+        with self.database.transaction() as connection:
+            if is_due := connection.scalar(turn.returning(_TURNS.subject)) is not None:
+                connection.execute(survey_answers.insert().values(prompt))
+        return is_due
+
+    def asked(self, prompt_id: str) -> Asked | None:
+        own = sa.select(*(_ANSWERS[name] for name in Asked._fields)).where(_ANSWERS.prompt_id == prompt_id)
+        with self.database.transaction() as connection:
+            return next(map(Asked._make, connection.execute(own).all()), None)
+
+    def answer(self, prompt_id: str, answer: str, reason: str | None, text: str | None, now: int) -> None:
+        """The first answer stands. Sent again, it may bring the follow-up's reason or text."""
+        is_open = sa.func.coalesce(_ANSWERS.answer, answer) == answer
+        first = {"answer": answer, "reason": reason, "answered_at": now}
+        own = survey_answers.update().where(_ANSWERS.prompt_id == prompt_id, is_open)
+        with self.database.transaction() as connection:
+            kept = {name: sa.func.coalesce(_ANSWERS[name], value) for name, value in first.items() if value}
+            if not connection.execute(own.values(kept)).rowcount:
+                raise ConflictError("The prompt has another answer already.")
+            if text:
+                self._add_texts(connection, [{"prompt_id": prompt_id, "recorded_at": now, "text": text}])
+
+    def add(self, prompts: pl.DataFrame, texts: pl.DataFrame) -> set[str]:
+        """Return the ids of those that were new, or had no answer before."""
+        add = self.database.insert(survey_answers)
+        add = add.on_conflict_do_update(
+            index_elements=["prompt_id"],
+            set_={name: add.excluded[name] for name in ("answer", "reason", "answered_at")},
+            where=_ANSWERS.answer.is_(None) & add.excluded.answer.is_not(None),
+        )
+        with self.database.transaction() as connection:
+            rows = prompts.select(PROMPT_SCHEMA.names()).to_dicts()
+            new = set(connection.scalars(add.returning(_ANSWERS.prompt_id), rows)) if rows else set()
+            self._add_texts(connection, texts.select(_TEXTS.keys()).to_dicts())
+        return new
+
+    def prompts(self, as_of: int = 2**62) -> pl.DataFrame:
+        """In time order, as they stood at a moment. One that was shown and not answered has a null answer."""
+        rows = self._read(sa.select(survey_answers).where(_ANSWERS.recorded_at <= as_of), PROMPT_SCHEMA)
+        known = pl.when(pl.col("answered_at") <= as_of).then(pl.col("answer", "reason", "answered_at"))
+        return rows.with_columns(known).sort("timestamp", "prompt_id")
+
+    def texts(self) -> pl.DataFrame:
+        return self._read(
+            sa.select(survey_texts),
+            {"prompt_id": pl.String(), "recorded_at": pl.Int64(), "text": pl.String()},
+        )
+
+    def erase(self, moments: Mapping[str, int]) -> None:
+        with self.database.transaction() as connection:
+            for whom, moment in moments.items():
+                theirs = (
+                    _ANSWERS.subject == whom,
+                    (_ANSWERS.timestamp <= moment) | (_ANSWERS.recorded_at <= moment),
+                )
+                connection.execute(
+                    survey_texts.delete().where(
+                        _TEXTS.prompt_id.in_(sa.select(_ANSWERS.prompt_id).where(*theirs))
+                    )
+                )
+                connection.execute(survey_answers.delete().where(*theirs))
+                connection.execute(survey_turns.delete().where(_TURNS.subject == whom))
+        self.database.overwrite_deleted()
+
+    def forget(self, answers_before: int, texts_before: int, turns_before: int) -> None:
+        """By when they were stored, so that an import of old answers is not lost at once."""
+        old = sa.select(_ANSWERS.prompt_id).where(_ANSWERS.recorded_at < answers_before)
+        with self.database.transaction() as connection:
+            connection.execute(
+                survey_texts.delete().where((_TEXTS.recorded_at < texts_before) | _TEXTS.prompt_id.in_(old))
+            )
+            connection.execute(survey_answers.delete().where(_ANSWERS.recorded_at < answers_before))
+            connection.execute(survey_turns.delete().where(_TURNS.timestamp < turns_before))
+
+    def copy_to(self, other: "Surveys") -> None:
+        other.add(self.prompts(), self.texts())
+        turns = self._read(sa.select(survey_turns), {"subject": pl.String(), "timestamp": pl.Int64()})
+        if turns.height:
+            with other.database.transaction() as connection:
+                connection.execute(
+                    other.database.insert(survey_turns).on_conflict_do_nothing(), turns.to_dicts()
+                )
+
+    def _add_texts(self, connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            connection.execute(self.database.insert(survey_texts).on_conflict_do_nothing(), rows)
+
+    def _read(self, query: sa.Select[Any], schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+        with self.database.transaction() as connection:
+            return pl.DataFrame([tuple(row) for row in connection.execute(query)], schema, orient="row")

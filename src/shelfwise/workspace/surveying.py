@@ -1,0 +1,96 @@
+"""The admin's reports on surveys."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+
+from shelfwise.core.errors import InputError
+from shelfwise.core.progress import Progress
+from shelfwise.folder.folder import Folder
+from shelfwise.folder.journals import connected
+from shelfwise.folder.surveys import opened_surveys, read_prompts
+from shelfwise.ranking.model import forest_in
+from shelfwise.releases.artifacts import SURVEYS
+from shelfwise.releases.decisions import Decisions
+from shelfwise.releases.standing import CANARY, CONTROL
+from shelfwise.selection.survey_report import SurveyReport, drift_of, learning_curves, rates_of, reasons_of
+from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.snapshot import shop_of
+from shelfwise.store.models import NEWEST, dataset_of, trained_id
+from shelfwise.training.surveys.choosing import FEWEST_ANSWERS, usable
+from shelfwise.training.surveys.examples import answers_in
+from shelfwise.training.surveys.levers import Base, action_worth
+from shelfwise.training.surveys.prompts import prompts_in
+from shelfwise.training.trainer import recipe_for
+from shelfwise.workspace.engines import open_folder
+
+NONE_YET = (
+    "There are no survey prompts about known items. Set surveys.enabled, or use `import --surveys FILE`."
+)
+UNCORRECTED = (
+    "No prompt went unanswered, so nothing is known of who answers, and the rates are not corrected for it."
+)
+
+
+def report(path: Path, model_id: str | None, progress: Progress) -> SurveyReport:
+    folder, nothing = open_folder(path), pl.DataFrame()
+    config, model = folder.config, folder.model(model_id or NEWEST)
+    ledger = Ledger.read(folder.store, config.catalog.leave_out)
+    if (prompts := prompts_in(ledger, read_prompts(folder.store, config.surveys), config.surveys)) is None:
+        raise InputError(NONE_YET)
+    with progress.task("Weighing answers"):
+        shop = shop_of(ledger, model.recipe.plan)
+        answers = answers_in(
+            prompts, shop, model.recipe if model.recipe.features else recipe_for(shop, config), config
+        )
+    actions, curves, alarms = nothing, nothing, []
+    if model.recipe.features and usable(answers, False).table.height >= FEWEST_ANSWERS:
+        with progress.task("Trying the levers"):
+            base = Base(model.recipe, forest_in(model), shop.catalog)
+            actions, curves = action_worth(base, usable(answers, False)), learning_curves(base, answers)
+    if model.recipe.survey and (dataset := dataset_of(model.id, folder.models)):
+        alarms = drift_of(model, answers, shop.catalog, dataset.answers_until)
+    kept = folder.models / trained_id(model.id) / SURVEYS
+    study = (
+        json.loads(kept.read_bytes())
+        if kept.exists()
+        else {"finding": "No model has been trained on these answers."}
+    )
+    return SurveyReport(
+        findings=[study["finding"], *[UNCORRECTED] * (answers.table.height == prompts.height), *alarms],
+        has_drifted=bool(alarms),
+        rates=rates_of(prompts, answers.table, "question"),
+        arms=rates_of(_in_arms(prompts, folder), answers.table, "question", "arm"),
+        reasons=reasons_of(answers.table),
+        actions=actions,
+        levers=pl.DataFrame(study.get("trials")),
+        curves=curves,
+        trade_off=pl.DataFrame(study.get("trade_off")),
+    )
+
+
+def raw_answers(path: Path, user_id: str | None) -> pl.DataFrame:
+    folder = open_folder(path)
+    rows = read_prompts(folder.store, folder.config.surveys)
+    with opened_surveys(folder.store) as surveys:
+        if surveys is None:
+            raise InputError(NONE_YET)
+        rows = rows.join(
+            surveys.texts().drop("recorded_at"), on="prompt_id", how="left", maintain_order="left"
+        )
+    if user_id:
+        sessions = folder.store.merges().filter(user_id=user_id)["session_id"]
+        rows = rows.filter((pl.col("user_id") == user_id) | pl.col("session_id").is_in(sessions.implode()))
+    return rows.drop("subject", "recorded_at", "answered_at").cast({"timestamp": pl.Datetime("us", "UTC")})
+
+
+def _in_arms(prompts: pl.DataFrame, folder: Folder) -> pl.DataFrame:
+    trial = Decisions(folder.path).standing().trial
+    with connected(folder.store) as sql:
+        if not (trial and sql):
+            return prompts.clear().with_columns(arm=pl.lit(""))
+        enrolled = sql.logs.enrolled(trial.began).filter(
+            pl.col("arm").is_in([trial.logged(CANARY), trial.logged(CONTROL)])
+        )
+    return prompts.filter(pl.col("timestamp") >= trial.began).join(enrolled["subject", "arm"], on="subject")
