@@ -13,7 +13,7 @@ from shelfwise.evaluation.totals import Doubles
 from shelfwise.training.fitting import COMMON
 
 SUBMIT = {
-    "num_leaves": 8,
+    "num_leaves": 31,
     "learning_rate": 0.15,
     "min_data_in_leaf": 100,
     "lambda_l2": 20,
@@ -55,7 +55,9 @@ def submit_chances(features: Floats, is_answered: Flags, groups: Sequence[NDArra
         np.float32
     )
     parts = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(FOLDS)]
-    settings = COMMON | SUBMIT | {"num_threads": thread_count()}
+    # A higher rate may only raise the chance. Or trees could tell a fold's outcomes from the rest.
+    rising = [0] * features.shape[1] + [1] * len(groups)
+    settings = COMMON | SUBMIT | {"monotone_constraints": rising, "num_threads": thread_count()}
     stop = lightgbm.early_stopping(PATIENCE, verbose=False)
     fitted: Any = lightgbm.cv(
         settings, lightgbm.Dataset(inputs, labels), MOST_TREES, parts, callbacks=[stop], return_cvbooster=True
