@@ -217,11 +217,10 @@ def compared(trial, counts, in_detail):
 
     def row(count, way, truth, is_on=True):
         changes = {name: getattr(truth, name) / getattr(plain, name) - 1 for name in Truth._fields}
-        gain = truth.satisfaction - plain.satisfaction
-        shares = {
-            f"of {name}": gain / (own.satisfaction - plain.satisfaction) for name, own in oracles.items()
+        gains = {
+            name: own.satisfaction - plain.satisfaction for name, own in ({"gain": truth} | oracles).items()
         }
-        return {"answers": count, "way": way, "on": is_on, **shares, **changes}
+        return {"answers": count, "way": way, "on": is_on, **gains, **changes}
 
     yield from (row(0, *own) for own in oracles.items())
     for count in counts:
@@ -255,7 +254,8 @@ def main():
     runs = pl.DataFrame(rows)
     figures = [
         pl.sum("on"),
-        pl.mean("of item oracle", "of full oracle", *Truth._fields, "impressions"),
+        *((pl.sum("gain") / pl.sum(own)).alias(f"of {own}") for own in ("item oracle", "full oracle")),
+        pl.mean(*Truth._fields, "impressions"),
         pl.min("engagement").alias("worst engagement"),
     ]
     show(

@@ -1,9 +1,9 @@
 """Simulated canaries with a planted effect, judged as the server judges one."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from shelfwise.folder.config_file import ReleaseConfig
 from shelfwise.releases.guardrails import PEOPLE, operating_faults
@@ -20,7 +20,7 @@ class Run(NamedTuple):
 
 
 def rollups(people, fault, faulty):
-    return pl.DataFrame({"measure": [PEOPLE, fault], "amount": [people, int(faulty)]})
+    return Counter({PEOPLE: people, fault: int(faulty)})
 
 
 def canary(seed, factor=1.0, new_factor=None, *, users=40_000, looks=20, has_past=True, lost=0.0):

@@ -1,6 +1,7 @@
 """Faults that need no experiment to be seen: errors, fallbacks, slowness, and a collapse of engagement."""
 
 import math
+from collections import Counter
 
 import polars as pl
 
@@ -23,11 +24,11 @@ def is_engagement(plan: ReleaseConfig) -> pl.Expr:
     return pl.col("type").is_in(plan.engagement or POSITIVE_TYPES)
 
 
-def operating_faults(ours: pl.DataFrame, theirs: pl.DataFrame, plan: ReleaseConfig) -> list[str]:
-    """From two sets of rollups: what more people meet in the first, by more than the margin."""
-    people, found = [max(_total(own, PEOPLE), 1) for own in (ours, theirs)], []
+def operating_faults(ours: Counter[str], theirs: Counter[str], plan: ReleaseConfig) -> list[str]:
+    """From two sums of rollups: what more people meet in the first, by more than the margin."""
+    people, found = [max(own[PEOPLE], 1) for own in (ours, theirs)], []
     for name in FAULTS:
-        count, usual = _total(ours, name), _total(theirs, name)
+        count, usual = ours[name], theirs[name]
         shares, pooled = (count / people[0], usual / people[1]), min((count + usual) / sum(people), 1)
         # With nobody to compare with, the margin alone is the limit.
         error = math.sqrt(pooled * (1 - pooled) * sum(1 / own for own in people if own > 1))
@@ -43,16 +44,16 @@ def live_faults(
     counts, start, arm = logs.rollups(since - BEFORE), since - BEFORE, pl.col("arm")
     decided = arm.str.extract(r"(\d+)$").cast(pl.Int64).fill_null(0)  # An arm is named after its decision.
     ours = counts.filter(decided >= standing.since, ~arm.str.starts_with(CANARY))
-    before = counts.filter(decided < standing.since, pl.col("hour") <= since)
+    before = summed(counts.filter(decided < standing.since, pl.col("hour") <= since))
     # Only what arrives within the hour counts on either side, or a nightly batch would look like a collapse.
     settled, moment = now - now % HOUR - HOUR, moments_of(pl.col("request_id"))
     events = store.events(between=(start, now)).filter(
         is_engagement(plan), pl.col(RECEIVED_AT) - moment <= HOUR
     )
     asked_at = events.select(moment).collect().to_series()
-    rate = int(asked_at.is_between(start + HOUR, since).sum()) / max(_total(before, "requests"), 1)
-    expected = rate * _total(ours.filter(pl.col("hour") < settled), "requests")
-    found, faults = asked_at.is_between(since, settled).sum(), operating_faults(ours, before, plan)
+    rate = int(asked_at.is_between(start + HOUR, since).sum()) / max(before["requests"], 1)
+    expected = rate * summed(ours.filter(pl.col("hour") < settled))["requests"]
+    found, faults = asked_at.is_between(since, settled).sum(), operating_faults(summed(ours), before, plan)
     if expected >= FEWEST_EXPECTED and found < COLLAPSE * expected:
         faults.append(
             f"Engagement has collapsed: {found:,} events, where {expected:,.0f} were to be expected."
@@ -60,5 +61,5 @@ def live_faults(
     return faults
 
 
-def _total(rollups: pl.DataFrame, measure: str) -> int:
-    return int(rollups.filter(measure=measure)["amount"].sum())
+def summed(rollups: pl.DataFrame) -> Counter[str]:
+    return Counter(dict(rollups.group_by("measure").agg(pl.sum("amount")).rows()))

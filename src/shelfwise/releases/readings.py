@@ -11,7 +11,7 @@ from shelfwise.core.settings import checked, require_one_of
 from shelfwise.evaluation.sequential import users_to_narrow
 from shelfwise.folder.config_file import ReleaseConfig
 from shelfwise.releases.decisions import Evidence
-from shelfwise.releases.guardrails import BEFORE, is_engagement, operating_faults
+from shelfwise.releases.guardrails import BEFORE, is_engagement, operating_faults, summed
 from shelfwise.releases.standing import CANARY, CONTROL, Trial
 from shelfwise.releases.verdicts import FEWEST_ACTIVE, FEWEST_USERS, Enrolled, Verdict, verdict_of
 from shelfwise.store.erasures import digest
@@ -44,7 +44,9 @@ def read_canary(store: Store, logs: RequestLogs, trial: Trial, now: int) -> Read
         verdict = verdict._replace(
             outcome="broken", findings=["The split is broken: some users were in both arms."]
         )
-    if faults := operating_faults(counts.filter(arm=arms[0]), counts.filter(arm=arms[1]), plan):
+    if faults := operating_faults(
+        summed(counts.filter(arm=arms[0])), summed(counts.filter(arm=arms[1])), plan
+    ):
         verdict = verdict._replace(outcome="harm", findings=faults + verdict.findings)
     findings = [f"{verdict.outcome.capitalize()}, with {verdict.users:,} users.", *verdict.findings]
     if verdict.users_needed:
