@@ -95,16 +95,12 @@ def trial(workspace, context, cut, end):
     )
     nothing = Since(shop.log, Period(0, cut, end), engine.snapshot.clock, frozen=True)
     blocks = list(slates_seen(engine, later.drop_nulls([LABEL + action for action in ACTIONS]), nothing))
-    test, asked = (
-        pl.concat(rows for rows, _ in blocks),
-        np.vstack([np.hstack(features_of(slate)) for _, slate in blocks]),
-    )
+    test = pl.concat(rows for rows, _ in blocks)
+    asked = np.vstack([np.hstack(features_of(slate)) for _, slate in blocks])
     heads = [engine.model.scorer.heads(slate) for _, slate in blocks]
     parts = seen_examples(shop, engine.model.recipe, config, SILENT)
-    seen, features = (
-        pl.concat(part.impressions for part in parts),
-        np.vstack([part.features for part in parts]),
-    )
+    seen = pl.concat(part.impressions for part in parts)
+    features = np.vstack([part.features for part in parts])
     for action in ACTIONS:
         label = pl.col(LABEL + action)
         rates = shop.impressions.group_by("item").agg(rate=label.sum(), count=label.count())
@@ -147,10 +143,8 @@ def with_and_without_heads(workspace):
 
 def page_times(workspace, models):
     """A server for each model, side by side, asked in turns."""
-    users, times = (
-        open_folder(workspace.folder).store.user_ids().sample(6000, with_replacement=True, seed=0),
-        defaultdict(list),
-    )
+    users = open_folder(workspace.folder).store.user_ids().sample(6000, with_replacement=True, seed=0)
+    times = defaultdict(list)
     with ExitStack() as stack:
         servers = {
             name: stack.enter_context(Server(workspace, "--model", own)) for name, own in models.items()

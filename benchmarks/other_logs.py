@@ -55,11 +55,9 @@ def baskets(folder):
     carts = known.group_by("basket_id", maintain_order=True).agg(
         pl.first("household_id"), pl.col("product_id").cast(pl.String)
     )
-    carts, random, hits = (
-        carts.filter(pl.col("product_id").list.len().is_between(2, 100)),
-        np.random.default_rng(0),
-        [],
-    )
+    carts = carts.filter(pl.col("product_id").list.len().is_between(2, 100))
+    random = np.random.default_rng(0)
+    hits = []
     for items in carts["product_id"]:
         held_out, *cart = random.permutation(items.to_list()).tolist()
         hits.append(

@@ -126,10 +126,8 @@ class Trial:
     def answers(self, wanted, noise=False):
         """Clicks are asked about at random until so many have answered."""
         asked = self.clicks.sample(fraction=1, shuffle=True, seed=self.random.integers(2**31))
-        users, items = (
-            self.numbers(asked["user_id"], self.world.people.ids),
-            self.numbers(asked["item_id"], self.world.goods.ids),
-        )
+        users = self.numbers(asked["user_id"], self.world.people.ids)
+        items = self.numbers(asked["item_id"], self.world.goods.ids)
         felt = self.world.opinions(users, items).satisfaction
         stars = 1 + self.random.binomial(4, self.random.permutation(felt) if noise else felt)
         answered = self.random.random(len(stars)) < RESPONSE * np.where(stars <= 2, ANNOYED, 1)
@@ -163,10 +161,8 @@ class Trial:
         totals = np.zeros(5)
         for ranking in rankings:
             shown = engine.compose(ranking, self.config.pages)
-            users, items = (
-                self.people[ranking.slate.block.users[shown["request"]]],
-                self.goods[shown["variant"]],
-            )
+            users = self.people[ranking.slate.block.users[shown["request"]]]
+            items = self.goods[shown["variant"]]
             looks = look_chances(pl.DataFrame({name: shown[name] for name in ("row", "position")}))
             chances, _, felt = react(self.world, self.draws, 0, users, items, looks)
             high, low = felt**4 + 4 * felt**3 * (1 - felt), (1 - felt) ** 4 + 4 * felt * (1 - felt) ** 3

@@ -101,11 +101,9 @@ def kuairand(scratch):
         answers_in(prompts_in(ledger, rows.filter(own), config.surveys), shop, model.recipe, config)
         for own in (is_past, ~is_past)
     )
-    base, likes, found = (
-        Base(model.recipe, forest_in(model), shop.catalog),
-        int(past.column("score").sum()),
-        [],
-    )
+    base = Base(model.recipe, forest_in(model), shop.catalog)
+    likes = int(past.column("score").sum())
+    found = []
 
     def add(name, count, scores):
         labels, users = test.column("score") > 0, test.table["person"].to_numpy()
@@ -135,10 +133,8 @@ def page_time(scratch):
     workspace = Workspace.create(
         scratch / "shop", *(split / f"{name}.parquet" for name in ("events", "items", "users"))
     )
-    plain, bought = (
-        workspace.train().model,
-        pl.read_parquet(split / "events.parquet").tail(200_000).sample(5000, seed=0),
-    )
+    plain = workspace.train().model
+    bought = pl.read_parquet(split / "events.parquet").tail(200_000).sample(5000, seed=0)
     mood = (pl.col("item_id").hash() % 3).cast(pl.Int64) + (pl.col("price") < pl.col("price").median())
     stars = 1 + mood + pl.int_range(pl.len()) % 2
     workspace.import_data(

@@ -38,10 +38,8 @@ def test_logged_probabilities_are_the_true_ones(make):
 def test_explored_pages_keep_their_promises_and_their_pins(trained):
     engine = exploring(trained, 1.0, Policy(pins=np.array([5], np.int32)))
     requests = seeded(engine, "u1", count=50)
-    shown, planned = (
-        engine.pages(requests, PageConfig()),
-        engine.pages(requests._replace(seeds=None), PageConfig()),
-    )
+    shown = engine.pages(requests, PageConfig())
+    planned = engine.pages(requests._replace(seeds=None), PageConfig())
     assert (shown["item"] != planned["item"]).mean() > 0.5
     assert len(set(zip(shown["request"], shown["item"], strict=True))) == len(shown) == len(planned)
     assert {(item, chance) for item, chance in shown[["item", "probability"]][::48].tolist()} == {(5, 1.0)}

@@ -21,10 +21,8 @@ MLFLOW = Path(os.environ.get("SHELFWISE_TEST_MLFLOW", ROOT / ".venv/mlflow/bin/m
 def mlflow(tmp_path):
     if not MLFLOW.exists() and "SHELFWISE_TEST_MLFLOW" not in os.environ:
         pytest.skip("MLflow's server is not installed. `make mlflow` does that.")
-    port, settings = (
-        free_port(),
-        {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-    )
+    port = free_port()
+    settings = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = [
         MLFLOW,
         "server",

@@ -39,10 +39,8 @@ def test_the_same_batches_sent_to_two_workers_at_once_are_accepted_once(live):
 
 
 def test_an_event_without_a_key_is_accepted_each_time_and_counted(live):
-    before, same = (
-        live.metric('shelfwise_events_total{outcome="keyless"}'),
-        event("ann", "i1", timestamp="2024-03-01T00:00:00Z"),
-    )
+    before = live.metric('shelfwise_events_total{outcome="keyless"}')
+    same = event("ann", "i1", timestamp="2024-03-01T00:00:00Z")
     for _ in range(2):
         assert counts(live.send(same, same)) == (2, 0, 0)
         live.refresh()

@@ -106,10 +106,8 @@ def test_a_log_of_purchases_alone_learns_from_answers_and_finds_what_satisfies(o
 
 
 def test_corrected_rates_are_nearer_the_truth_than_raw_ones(surveyed):
-    truth, report = (
-        (answers_about(clicks_only())["truth"] <= 2).mean(),
-        json.loads(shelfwise("surveys", surveyed.folder, "--json").stdout),
-    )
+    truth = (answers_about(clicks_only())["truth"] <= 2).mean()
+    report = json.loads(shelfwise("surveys", surveyed.folder, "--json").stdout)
     [low] = [own for own in report["rates"] if own["measure"] == "low"]
     assert abs(low["corrected"] - truth) < 0.5 * abs(low["raw"] - truth)
     assert (

@@ -109,10 +109,8 @@ def test_heads_are_served_logged_and_replayed_through_a_change_of_catalog(copy, 
 
 def test_an_export_is_point_in_time(make, learned, tmp_path):
     manifest = learned.export(tmp_path / "whole")
-    whole, schema = (
-        pl.read_parquet(tmp_path / "whole/examples"),
-        json.loads((tmp_path / "whole/schema.json").read_text()),
-    )
+    whole = pl.read_parquet(tmp_path / "whole/examples")
+    schema = json.loads((tmp_path / "whole/schema.json").read_text())
     assert (whole.height, whole.columns) == (manifest["rows"], [own["name"] for own in schema])
     assert (whole["cut"] <= whole["timestamp"]).all()
 
@@ -122,10 +120,8 @@ def test_an_export_is_point_in_time(make, learned, tmp_path):
     make(changed, feed_items(), config=(learned.folder / "shelfwise.toml").read_text()).export(
         tmp_path / "other"
     )
-    other, features = (
-        pl.read_parquet(tmp_path / "other/examples"),
-        [own["name"] for own in schema if own["role"] == "feature"],
-    )
+    other = pl.read_parquet(tmp_path / "other/examples")
+    features = [own["name"] for own in schema if own["role"] == "feature"]
     features.remove("context.device.value")  # Its codes are in the order of the whole log's rates.
     assert [name for name in features if not other[name].equals(whole[name])] == []
     assert not other["label_click"].equals(whole["label_click"])

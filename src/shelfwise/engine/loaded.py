@@ -45,13 +45,11 @@ class Loaded:
         offers: Callable[[], Offers | None],
         forced_composer: str | None = None,
     ) -> None:
-        self.config, self.model, self.snapshot, self.items, self._offers = (
-            config,
-            model,
-            snapshot,
-            items,
-            offers,
-        )
+        self.config = config
+        self.model = model
+        self.snapshot = snapshot
+        self.items = items
+        self._offers = offers
         self._forced = {"compose": forced_composer}
         self.scoring = model.scorer.config if isinstance(model.scorer, Rules) else config.scoring
         self.wording = Wording(snapshot.catalog, model.recipe.plan, config.wording)

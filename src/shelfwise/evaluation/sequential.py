@@ -20,10 +20,8 @@ def errors_each_way(users: int, tuned_for: int = TUNED_FOR) -> float:
 def always_valid(control: Doubles, treated: Doubles) -> Interval:
     """Of the treated users' mean less the others'."""
     error = math.sqrt(control.var(ddof=1) / len(control) + treated.var(ddof=1) / len(treated))
-    difference, reach = (
-        float(treated.mean() - control.mean()),
-        errors_each_way(len(control) + len(treated)) * error,
-    )
+    difference = float(treated.mean() - control.mean())
+    reach = errors_each_way(len(control) + len(treated)) * error
     return Interval(difference, difference - reach, difference + reach)
 
 

@@ -49,10 +49,8 @@ class Reasons(NamedTuple):
 def reasons_for(slate: Slate, shown: Ints, kinds: Ints) -> Reasons:
     """For these candidates, in rows of these kinds."""
     claims = _claims(slate, shown, kinds)
-    holds, codes = (
-        np.array([holds for holds, _, _ in claims]),
-        np.array([code for _, code, _ in claims], np.int32),
-    )
+    holds = np.array([holds for holds, _, _ in claims])
+    codes = np.array([code for _, code, _ in claims], np.int32)
     first, details = holds.argmax(axis=0), np.full(holds.shape, NONE, np.int32)
     for claim, (_, _, detail) in enumerate(claims):
         if detail is not None:

@@ -58,11 +58,7 @@ def write_origin(folder: Folder, model: Model, dataset: Dataset, surveys: "Study
 def add_evaluation(folder: Path, evaluation: "Evaluation") -> None:
     """The latest one. The decision records keep the earlier ones."""
     verdict = plain(evaluation.verdict)
-    report = [
-        f"# {evaluation.plan.challenger} against {evaluation.plan.baseline}",
-        evaluation.power,
-        verdict,
-    ]
+    report = [f"# {evaluation.plan.challenger} against {evaluation.plan.baseline}", evaluation.power, verdict]
     for name, frame in vars(evaluation).items():
         if isinstance(frame, pl.DataFrame) and frame.height:
             report += [f"## {name.replace('_', '-').capitalize()}", _indented(frame)]

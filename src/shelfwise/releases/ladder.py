@@ -1,7 +1,7 @@
 """The steps up: gate, shadow, canary and live. Each is a person's command, behind the gates before it."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -9,29 +9,21 @@ from msgspec.structs import replace
 from shelfwise.core.durations import iso, now
 from shelfwise.core.errors import ConflictError, GateError, InputError
 from shelfwise.core.progress import Progress, notices
-from shelfwise.folder.config_file import read_sections
 from shelfwise.folder.folder import Folder
 from shelfwise.folder.journals import connected
-from shelfwise.ranking.storage import reweighed
+from shelfwise.releases.candidates import Asked, candidate_for, configured_composer, variant_for
 from shelfwise.releases.decisions import Action, Decision, Decisions, Evidence
-from shelfwise.releases.gate import as_recorded, budget_spent, gate_plan, run_gate
-from shelfwise.releases.loading import release_of
-from shelfwise.releases.readings import outlook, read_canary
+from shelfwise.releases.gate import run_gate
+from shelfwise.releases.gate_plans import as_recorded, budget_spent, gate_plan
+from shelfwise.releases.outlook import outlook
+from shelfwise.releases.readings import read_canary
 from shelfwise.releases.shadow_report import read_shadow
-from shelfwise.releases.standing import SHADOW, Release, Standing, Trial
+from shelfwise.releases.standing import SHADOW, Standing, Trial
 from shelfwise.releases.tracking import track
-from shelfwise.store.models import NEWEST, RULES, trained_id
 
-SKIPPED = "No canary was run. The guardrails on errors, fallbacks, latency and engagement still watch."
+NO_SHADOW = "The shadow was skipped."
+NO_CANARY = "No canary was run. The guardrails on errors, fallbacks, latency and engagement still watch."
 OVERRIDING = "To override that, give --force and a --reason."
-
-
-class Asked(NamedTuple):
-    who: str
-    why: str = ""
-    model: str | None = None  # else the release on trial, or else the newest model
-    compose: str | None = None
-    force: bool = False
 
 
 def trial_evidence(folder: Folder, standing: Standing) -> Evidence | None:
@@ -56,15 +48,13 @@ class Ladder:
         self._folder, self._asked, self._progress = folder, asked, progress
         self._decisions = Decisions(folder.path)
         self._standing = self._decisions.standing()
-        self.release = self._candidate(of_live)
+        self.release = (variant_for if of_live else candidate_for)(asked, folder, self._standing)
         if self.release == self._standing.live:
             raise ConflictError(f"{self.release.name} is live already.")
 
     def gate(self) -> Decision:
-        evidence, config = (
-            run_gate(self._folder, self.release, self._standing.live, self._progress),
-            self._folder.settings.releasing,
-        )
+        evidence = run_gate(self._folder, self.release, self._standing.live, self._progress)
+        config = self._folder.settings.releasing
         if config.mlflow:
             try:
                 track(config.mlflow, config.mlflow_name, self._folder.models, self.release, evidence)
@@ -88,62 +78,36 @@ class Ladder:
             raise ConflictError(f"A {trial.kind} is running. End that first, with `shelfwise release stop`.")
         evidence, notes = self._passed(gated=kind != "ab")
         if kind == "canary" and not trial:
-            notes.append("The shadow was skipped.")
+            notes.append(NO_SHADOW)
         config = self._folder.settings.releasing
         notes += [] if kind == SHADOW else [outlook(self._folder.store, config, shares[-1])]
-        plan, budget = (
-            msgspec.to_builtins(config),
-            budget_spent(self._folder, self.release, self._standing.live),
-        )
+        plan = msgspec.to_builtins(config)
+        budget = budget_spent(self._folder, self.release, self._standing.live)
 
         def begun(standing: Standing, number: int) -> Standing:
-            return replace(
-                standing,
-                trial=Trial(
-                    kind, number, self.release, now(), plan, tuple(shares), 0, now(), promotes_itself, budget
-                ),
+            own = Trial(
+                kind, number, self.release, now(), plan, tuple(shares), 0, now(), promotes_itself, budget
             )
+            return replace(standing, trial=own)
 
         return self._record(kind, begun, evidence, notes)
 
     def promote(self) -> Decision:
         trial, folder = self._standing.trial, self._folder
         evidence, notes = self._passed(gated=not trial or trial.kind != "ab")
-        if self._configured_composer() not in (None, self.release.compose):
+        if configured_composer(folder) not in (None, self.release.compose):
             notes.append(
                 "The config names another composer, which the next candidate will have. See pages.compose."
             )
         if not trial or trial.kind == SHADOW:
-            notes += ["The shadow was skipped."] * (not trial) + [
-                SKIPPED,
-                outlook(folder.store, folder.settings.releasing),
-            ]
+            notes += [] if trial else [NO_SHADOW]
+            notes += [NO_CANARY, outlook(folder.store, folder.settings.releasing)]
         return self._record(
             "promote",
             lambda standing, number: standing.promoting(self.release, number, now()),
             evidence,
             notes,
         )
-
-    def _candidate(self, of_live: bool) -> Release:
-        asked, folder, trial = self._asked, self._folder, self._standing.trial
-        if trial and not (asked.model or asked.compose or of_live):
-            return trial.release
-        live = trained_id(self._standing.live.model)
-        model = folder.model(asked.model or (live if of_live else NEWEST))
-        if of_live and trained_id(model.id) != live:
-            raise InputError(
-                "An A/B test is of the live model's composer or weights. For another, use `canary`."
-            )
-        if of_live and not asked.model and live != RULES:
-            model = reweighed(model, folder.config.value, folder.models)
-        # A composer that has won its place keeps it, unless the config names one.
-        inherited = self._standing.live.compose if of_live or not self._configured_composer() else None
-        return release_of(model, folder.config, asked.compose or inherited)
-
-    def _configured_composer(self) -> str | None:
-        name: str | None = read_sections(self._folder.path).get("pages", {}).get("compose")
-        return name
 
     def _passed(self, gated: bool) -> tuple[list[Evidence], list[str]]:
         """The evidence so far, and notes. What has not passed stops it, unless it is forced."""
@@ -167,33 +131,21 @@ class Ladder:
 
     def _refusals(self) -> list[Evidence]:
         """A rollback, or harm that a trial found, holds against the same model and composer for good."""
-        return [
-            Evidence(
-                "live",
-                False,
-                [
-                    f"It was refused on {iso(own.at)}. {own.why}",
-                    *(line for one in own.evidence for line in one.findings),
-                ],
-            )
-            for own in self._decisions.all()
-            if (own.release.model, own.release.compose) == (self.release.model, self.release.compose)
-            and own.refuses
-        ][-1:]
+        ours = self.release.model, self.release.compose
+        for own in reversed(self._decisions.all()):
+            if own.refuses and (own.release.model, own.release.compose) == ours:
+                findings = [line for evidence in own.evidence for line in evidence.findings]
+                return [Evidence("live", False, [f"It was refused on {iso(own.at)}. {own.why}", *findings])]
+        return []
 
     def _gated(self) -> Evidence:
-        """The last run under the same plan holds, so that a gate can't be run until it happens to pass."""
-        plan = as_recorded(
-            gate_plan(self._folder, self.release, self._standing.live), self._folder.settings.releasing
-        )
-        for decision in reversed(self._decisions.all()):
-            is_same = (decision.action, decision.release, decision.standing.live) == (
-                "gate",
-                self.release,
-                self._standing.live,
-            )
-            if is_same and decision.evidence[0].plan == plan:
-                return decision.evidence[0]
+        """The last run under the same plan holds, so that a step can't be tried until it happens to pass."""
+        folder, live = self._folder, self._standing.live
+        plan = as_recorded(gate_plan(folder, self.release, live), folder.settings.releasing)
+        for own in reversed(self._decisions.all()):
+            is_same = own.action == "gate" and own.release == self.release and own.standing.live == live
+            if is_same and own.evidence[0].plan == plan:
+                return own.evidence[0]
         return self.gate().evidence[0]
 
     def _record(

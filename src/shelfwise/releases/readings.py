@@ -2,18 +2,15 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from shelfwise.core.durations import HOUR, describe_duration, describe_roughly
-from shelfwise.core.events import POSITIVE_TYPES
-from shelfwise.core.settings import checked, require_one_of
-from shelfwise.evaluation.sequential import users_to_narrow
+from shelfwise.core.durations import HOUR, describe_roughly
+from shelfwise.core.settings import checked
 from shelfwise.folder.config_file import ReleaseConfig
 from shelfwise.releases.decisions import Evidence
 from shelfwise.releases.guardrails import BEFORE, is_engagement, operating_faults, summed
 from shelfwise.releases.standing import CANARY, CONTROL, Trial
-from shelfwise.releases.verdicts import FEWEST_ACTIVE, FEWEST_USERS, Enrolled, Verdict, verdict_of
+from shelfwise.releases.verdicts import Enrolled, Verdict, verdict_of
 from shelfwise.store.erasures import digest
 from shelfwise.store.request_ids import moments_of
 from shelfwise.store.request_logs import RequestLogs
@@ -34,10 +31,8 @@ def plan_of(trial: Trial) -> ReleaseConfig:
 def read_canary(store: Store, logs: RequestLogs, trial: Trial, now: int) -> Reading:
     plan = plan_of(trial)
     arms = trial.logged(CANARY), trial.logged(CONTROL)
-    first, counts = (
-        logs.enrolled(trial.began).filter(pl.col("arm").is_in(arms)),
-        logs.rollups(trial.began - HOUR),
-    )
+    first = logs.enrolled(trial.began).filter(pl.col("arm").is_in(arms))
+    counts = logs.rollups(trial.began - HOUR)
     users, is_simulated = _enrolled(store, first, trial, plan)
     verdict = verdict_of(users, plan, trial.budget)
     if first["subject"].is_duplicated().any():
@@ -74,25 +69,6 @@ def read_canary(store: Store, logs: RequestLogs, trial: Trial, now: int) -> Read
             verdict.stops,
         ),
     )
-
-
-def outlook(store: Store, plan: ReleaseConfig, share: float = 0.5) -> str:
-    """Whether a canary can ever be powered here, from the last days of the log."""
-    for name in plan.engagement:
-        require_one_of(
-            [*POSITIVE_TYPES, *store.events().select(pl.col("type").unique()).collect()["type"]],
-            name,
-            "type of event",
-        )
-    end = store.span[1] if store.span else 0
-    recent = store.events(between=(end - BEFORE, end)).group_by(pl.coalesce("user_id", "session_id"))
-    counts = recent.agg(events=is_engagement(plan).sum()).collect()["events"].to_numpy()
-    if np.count_nonzero(counts) < FEWEST_ACTIVE:
-        return "Too few users have been active to power a canary."
-    needed = max(users_to_narrow(2 * counts.std() / counts.mean(), 1, plan.margin), 2 * FEWEST_USERS)
-    enrolled, days = int(2 * share * len(counts)), describe_duration(BEFORE)
-    verdict = "" if enrolled >= needed else " This site may never have enough."
-    return f"A canary needs about {needed:,} users, and the last {days} had {enrolled:,} for it.{verdict}"
 
 
 def _enrolled(store: Store, first: pl.DataFrame, trial: Trial, plan: ReleaseConfig) -> tuple[Enrolled, bool]:

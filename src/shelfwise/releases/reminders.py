@@ -11,10 +11,8 @@ from shelfwise.store.store import Store
 
 def reminders(workspace: Path, store: Store) -> list[str]:
     decisions, models, found = Decisions(workspace), workspace / "models", []
-    dataset, limit = (
-        dataset_of(decisions.standing().live.model, models),
-        release_config(workspace).stale_after,
-    )
+    dataset = dataset_of(decisions.standing().live.model, models)
+    limit = release_config(workspace).stale_after
     if dataset and store.span and store.span[1] - dataset.last_event > parse_duration(limit):
         found.append(f"The live model is stale: it has seen nothing since {iso(dataset.last_event)}.")
     judged = {

@@ -32,10 +32,8 @@ def reproduce(folder: Folder, model_id: str, progress: Progress) -> Reproduction
         return Reproduction(
             False, "Its data is no longer there as it was: an erasure or a restore has come since."
         )
-    ledger, answers = (
-        Ledger.read(store, config.catalog.leave_out),
-        read_prompts(folder.store, folder.config.surveys, dataset.answers_until),
-    )
+    ledger = Ledger.read(store, config.catalog.leave_out)
+    answers = read_prompts(folder.store, folder.config.surveys, dataset.answers_until)
     again = train(
         shop_of(ledger, model.recipe.plan), config, progress, prompts_in(ledger, answers, config.surveys)
     ).model

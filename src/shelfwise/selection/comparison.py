@@ -157,10 +157,8 @@ def _periods(
     scorings: Sequence[ScoringConfig | None],
 ) -> Iterator[tuple[tuple[int, int], list[Contender], HeldOut]]:
     whole = fit_plan(ledger, config.learning)
-    log, page = (
-        log_of(ledger.events, whole),
-        {"rows": plan.rows, "cols": plan.cols, "min_length": plan.min_length},
-    )
+    log = log_of(ledger.events, whole)
+    page = {"rows": plan.rows, "cols": plan.cols, "min_length": plan.min_length}
     read = {}
     for period in reversed(last_periods(log.times, whole.horizon, plan.periods)):
         if whole.target not in ledger.before(period.start).events["type"]:

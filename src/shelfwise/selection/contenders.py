@@ -76,12 +76,10 @@ class Past:
         as_stored: bool = False,
     ) -> None:
         """`as_stored` takes a model as it is, even if it has seen what follows the moment."""
-        self._ledger, self._moment, self._models, self._progress = (
-            ledger.before(moment),
-            moment,
-            models,
-            progress,
-        )
+        self._ledger = ledger.before(moment)
+        self._moment = moment
+        self._models = models
+        self._progress = progress
         # Only what is predicted comes from the whole log. The rest of the plan is fitted to the past.
         self._config = replace(
             config, learning=replace(config.learning, target=whole.target, horizon=_minutes(whole))

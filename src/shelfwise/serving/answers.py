@@ -50,11 +50,9 @@ def recommendations(call: Call[asks.ListRequest]) -> Answered:
 
 def similar(call: Call[asks.SimilarRequest]) -> Answered:
     """One new item in a cart must not cost the rest their answer."""
-    ids, index, top = (
-        _trimmed(call.asked.item_ids),
-        call.loaded.snapshot.catalog.ids,
-        call.setting("top", USUAL_TOP),
-    )
+    ids = _trimmed(call.asked.item_ids)
+    index = call.loaded.snapshot.catalog.ids
+    top = call.setting("top", USUAL_TOP)
     variants = index.places(ids)
     variants = variants[variants != NONE] if (variants != NONE).any() else known_items(ids, index)
     engine, requests = call.engine(), call.requests

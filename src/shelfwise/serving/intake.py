@@ -81,11 +81,9 @@ def _distrust(event: Event, bearer: Personal) -> None:
 
 def _live(event: Event, types: dict[str, str], zone: str, now: int) -> LiveEvent:
     item_id, user_id = event.item_id.strip(), event.user_id and event.user_id.strip()
-    session_id, kind, value = (
-        event.session_id and event.session_id.strip(),
-        types.get(event.type),
-        event.value,
-    )
+    session_id = event.session_id and event.session_id.strip()
+    kind = types.get(event.type)
+    value = event.value
     if not item_id or not (user_id or session_id):
         raise ValueError("An event needs an `item_id`, and a `user_id` or a `session_id`.")
     if kind is None:

@@ -45,10 +45,8 @@ def _live_events(snapshot: Snapshot, plan: Plan, sent: Sequence[LiveEvent]) -> T
     variants = snapshot.catalog.ids.places([event.item_id for event in events])
     usable = variants != NONE
     usable[usable] = ~availability.left_out[variants[usable]]
-    events, variants = (
-        [event for event, keep in zip(events, usable.tolist(), strict=True) if keep],
-        variants[usable],
-    )
+    events = [event for event, keep in zip(events, usable.tolist(), strict=True) if keep]
+    variants = variants[usable]
     types = sorted({event.type for event in events})
     orders = [event.order_id or event.session_id or "" for event in events]
     stated = Stated(

@@ -82,8 +82,4 @@ class Shadowing:
             _, shadow = answer(record.route, call)
         except InputError:  # The config has changed under it.
             return None
-        return replace(
-            shadow,
-            request_id=record.request_id + SHADOWED,
-            arm=trial.logged(SHADOW),
-        )
+        return replace(shadow, request_id=record.request_id + SHADOWED, arm=trial.logged(SHADOW))

@@ -30,10 +30,8 @@ class Tail:
         self.catalog_entries: list[tuple[int, Entry]] = []
         self.keys: set[str | None] = set()
         self._merged, self._user_ids = snapshot.sessions.users, snapshot.audience.labels["user_id"]
-        self._by_user, self._by_session = (
-            defaultdict[str, list[LiveEvent]](list),
-            defaultdict[str, list[LiveEvent]](list),
-        )
+        self._by_user = defaultdict[str, list[LiveEvent]](list)
+        self._by_session = defaultdict[str, list[LiveEvent]](list)
         self._owners: dict[str, str] = {}
         self._sessions = defaultdict[str, list[str]](list)
         self._profiles: dict[str, tuple[int, dict[str, Any]]] = {}

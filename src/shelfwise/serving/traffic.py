@@ -55,10 +55,8 @@ def attributed(store: Store, since: int, window: int) -> pl.DataFrame:
 
     A purchase that names no request goes to where its buyer last acted on the product, within the window.
     """
-    catalog, quantity = (
-        store.items().lazy().select("item_id", "group_id", usual="price"),
-        pl.col("quantity").fill_null(1),
-    )
+    catalog = store.items().lazy().select("item_id", "group_id", usual="price")
+    quantity = pl.col("quantity").fill_null(1)
     events = (
         store.owned_events()
         .filter(

@@ -50,11 +50,9 @@ class Published(NamedTuple):
 
 class Upkeep:
     def __init__(self, workspace: Path, edition_path: Path, model: str | None) -> None:
-        self._workspace, self._edition_path, self._routing = (
-            workspace,
-            edition_path,
-            Routing(workspace, model),
-        )
+        self._workspace = workspace
+        self._edition_path = edition_path
+        self._routing = Routing(workspace, model)
         self._store = Watched(workspace / "store" / MANIFEST_NAME, lambda: Store.open(workspace / "store"))
         self._erasures = watch_erasures(workspace / "store")
         self._sql, self._retraining = Sql.of(self._store()), Retraining(workspace)
@@ -70,10 +68,8 @@ class Upkeep:
             self._config_version: object = None
             settings = WorkspaceSettings(setup.config, setup.serving, setup.importing, setup.releasing)
         else:
-            self._config_version, settings = (
-                version_of(workspace / config_file.NAME),
-                read_settings(workspace),
-            )
+            self._config_version = version_of(workspace / config_file.NAME)
+            settings = read_settings(workspace)
         self._fold()
         self._published = self._publish(settings)
         with suppress(ShelfwiseError):  # Each tick tries again, and reports it.
@@ -144,10 +140,8 @@ class Upkeep:
             if version == version_of(path):
                 try:
                     self._fold()
-                    self._published, self._is_config_refused = (
-                        self._publish(read_settings(self._workspace)),
-                        False,
-                    )
+                    self._published = self._publish(read_settings(self._workspace))
+                    self._is_config_refused = False
                 except InputError as error:
                     notices.warning(f"The changed config is not used. {error}")
                     self._is_config_refused = True

@@ -57,10 +57,8 @@ class HeldOut:
         slots = slots.with_columns(item=dense(pl.col("item_id"), catalog["item_id"]))
         slots = slots.filter(pl.col("item") != NONE)
         visit, products = slots["visit"].to_numpy(), np.array(catalog["_product"].gather(slots["item"]))
-        is_hit, looks = (
-            self._outcomes.grades_of(np.array(users[visit], np.int32), products) > 0,
-            look_chances(slots),
-        )
+        is_hit = self._outcomes.grades_of(np.array(users[visit], np.int32), products) > 0
+        looks = look_chances(slots)
         is_seen = draws.uniform("impression", users[visit], 0, products) < looks
         hits, likely, seen = (
             np.bincount(visit, amounts, len(users)) for amounts in (is_hit, is_hit * looks, is_hit & is_seen)

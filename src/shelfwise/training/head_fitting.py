@@ -50,10 +50,7 @@ def fit_head(action: str, features: Floats, labels: Floats, recipe: Recipe, slot
         booster.dump_model(), rest
     )
     level, slope = _calibration(scores, labels[split:], is_time)
-    return [
-        Tree([], {0: level + slope * usual}),
-        *(tree.scaled(slope) for tree in trees),
-    ]
+    return [Tree([], {0: level + slope * usual}), *(tree.scaled(slope) for tree in trees)]
 
 
 def _calibration(scores: NDArray[np.float64], labels: Floats, is_time: bool) -> tuple[float, float]:

@@ -31,10 +31,8 @@ class Prepared(NamedTuple):
 def prepare(
     ledger: Ledger, config: Config, delivery: Delivery = NOT_SERVED, only_heads: Collection[str] | None = None
 ) -> Prepared:
-    plan, named = (
-        fit_plan(ledger, config.learning),
-        [name for name in config.labels.context if name != PLACEMENT],
-    )
+    plan = fit_plan(ledger, config.learning)
+    named = [name for name in config.labels.context if name != PLACEMENT]
     refuse_outcome_names(named, ledger.store.manifest.files)
     impressions = impressions_of(ledger, config.labels)
     audit = audit_labels(impressions, ledger.items, delivery, config.audit)

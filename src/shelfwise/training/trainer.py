@@ -99,10 +99,8 @@ def _fit_heads(shop: Shop, recipe: Recipe, config: Config, progress: Progress) -
     from shelfwise.training.slot_effects import own_share
 
     parts, heads = seen_examples(shop, recipe, config, progress), {}
-    seen, features = (
-        pl.concat(part.impressions for part in parts),
-        np.vstack([part.features for part in parts]),
-    )
+    seen = pl.concat(part.impressions for part in parts)
+    features = np.vstack([part.features for part in parts])
     del parts
     with progress.task("Fitting heads", len(shop.plan.heads)) as advance:
         labels = {action: seen[LABEL + action].to_numpy() for action, _ in shop.plan.heads}

@@ -48,10 +48,8 @@ class Learning:
         with self._progress.task("Reading the log"):
             ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
             shop, impressions, audit = prepared(folder, ledger)
-            plan, actions = (
-                shop.plan,
-                sorted(set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, shop.plan.target}),
-            )
+            plan = shop.plan
+            actions = sorted(set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, shop.plan.target})
             surveys, moment = folder.config.surveys, now()
             prompts = prompts_in(ledger, read_prompts(folder.store, surveys, moment), surveys)
             del ledger

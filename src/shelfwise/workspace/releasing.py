@@ -93,7 +93,8 @@ class Releases:
         return trial_evidence(open_folder(self._folder), standing)
 
     def _ladder(self, asking: Asking, of_live: bool = False) -> "Ladder":
-        from shelfwise.releases.ladder import Asked, Ladder
+        from shelfwise.releases.candidates import Asked
+        from shelfwise.releases.ladder import Ladder
         from shelfwise.workspace.engines import open_folder
 
         for name in asking:

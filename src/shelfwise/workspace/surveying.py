@@ -18,9 +18,10 @@ from shelfwise.selection.survey_report import SurveyReport, drift_of, learning_c
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import shop_of
 from shelfwise.store.models import NEWEST, dataset_of, trained_id
+from shelfwise.training.surveys.actions import action_worth
 from shelfwise.training.surveys.choosing import FEWEST_ANSWERS, usable
 from shelfwise.training.surveys.examples import answers_in
-from shelfwise.training.surveys.levers import Base, action_worth
+from shelfwise.training.surveys.levers import Base
 from shelfwise.training.surveys.prompts import prompts_in
 from shelfwise.training.trainer import recipe_for
 from shelfwise.workspace.engines import open_folder
@@ -48,7 +49,10 @@ def report(path: Path, model_id: str | None, progress: Progress) -> SurveyReport
     if model.recipe.features and usable(answers, False).table.height >= FEWEST_ANSWERS:
         with progress.task("Trying the levers"):
             base = Base(model.recipe, forest_in(model), shop.catalog)
-            actions, curves = action_worth(base, usable(answers, False)), learning_curves(base, answers)
+            actions, curves = (
+                action_worth(usable(answers, False), model.recipe.weights),
+                learning_curves(base, answers),
+            )
     if model.recipe.survey and (dataset := dataset_of(model.id, folder.models)):
         alarms = drift_of(model, answers, shop.catalog, dataset.answers_until)
     kept = folder.models / trained_id(model.id) / SURVEYS

@@ -62,11 +62,9 @@ def usable(answers: Answers, names_faults: bool) -> Answers:
 
 def choose(base: Base, answers: Answers, levers: tuple[Lever, ...]) -> Choice:
     """A signal is kept if its agreement is beyond the chance of any one's, and the others leave it a part."""
-    ways, kept, trials = (
-        [own for own in ways_for(base, answers.where(~IS_WITHHELD)) if own.lever in levers],
-        [],
-        [],
-    )
+    ways = [own for own in ways_for(base, answers.where(~IS_WITHHELD)) if own.lever in levers]
+    kept = []
+    trials = []
     bar = NormalDist().inv_cdf(1 - ALPHA / max(len(ways), 1))
     for names_faults in False, True:
         own, tried = usable(answers, names_faults), [way for way in ways if way.names_faults == names_faults]

@@ -40,10 +40,8 @@ def fit_effects(items: Ints, residuals: Doubles, weights: Doubles, catalog: Cata
 def shrunk_means(keys: NDArray[Any], values: Doubles, weights: Doubles) -> Doubles:
     """By key, towards 0. Keys that differ no more than chance would have them are shrunk all the way."""
     totals = np.maximum(np.bincount(keys, weights), 1e-12)
-    means, sizes = (
-        np.bincount(keys, weights * values) / totals,
-        totals**2 / np.maximum(np.bincount(keys, weights**2), 1e-12),
-    )
+    means = np.bincount(keys, weights * values) / totals
+    sizes = totals**2 / np.maximum(np.bincount(keys, weights**2), 1e-12)
     noise, is_seen = np.average(values**2, weights=weights), np.bincount(keys) > 0
     signal = max((sizes * means**2 - noise)[is_seen].sum() / sizes.sum(), 0)
     return np.asarray(means * signal * sizes / (signal * sizes + noise + 1e-12))

@@ -12,16 +12,15 @@ from msgspec.structs import replace
 from shelfwise.core.arrays import Floats
 from shelfwise.core.events import BAD_OUTCOMES, POSITIVE_TYPES, WATCH_TIME
 from shelfwise.core.questions import HIGH, LOW, NO_FAULT, Lever
-from shelfwise.evaluation.intervals import ERRORS_EACH_WAY
 from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.model import Recipe
 from shelfwise.ranking.satisfaction import VALUED_TIME, Signal, effects_by_item
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.training.fitting import COMMON, logistic_fit
-from shelfwise.training.surveys.effects import fit_effects, shrunk_means
+from shelfwise.training.surveys.actions import action_worth
+from shelfwise.training.surveys.effects import fit_effects
 from shelfwise.training.surveys.examples import Answers
-from shelfwise.training.surveys.prompts import DID
 from shelfwise.training.trees import Tree, forest_of, trees_of
 
 # So few rows are quicker on one thread.
@@ -34,7 +33,7 @@ SMALL_TREES = {
 }
 TREES = 40
 OF_THE_USER = ("shopper.", "exposure.user_", "slot.", "context.")  # they move no item past another
-ACTION_SPREAD, PERCEPTION_SPREAD = 0.1, 0.5  # how far a weight is expected to lie from its prior
+PERCEPTION_SPREAD = 0.5  # how large a standardised weight is expected to be
 FEWEST_FAULTS, MOST_FAULTS = 20, 8  # answers to a kind of fault, and kinds
 
 SCORE = pl.col("score")
@@ -106,10 +105,8 @@ def ways_for(base: Base, answers: Answers) -> list[Way]:
 
 
 def fit_trees(is_positive: pl.Expr, name: str, base: Base, answers: Answers) -> Fitted:
-    labels, weights = (
-        answers.table.select(is_positive.cast(pl.Float64)).to_series().to_numpy(),
-        answers.column("weight"),
-    )
+    labels = answers.table.select(is_positive.cast(pl.Float64)).to_series().to_numpy()
+    weights = answers.column("weight")
     columns = [
         place
         for place, own in enumerate(base.recipe.features)
@@ -145,58 +142,7 @@ def fit_perception(name: str, base: Base, answers: Answers) -> Fitted:
 
 
 def fit_actions(name: str, base: Base, answers: Answers) -> Fitted:
-    worth = dict(action_worth(base, answers)["action", "worth"].rows())
+    worth = dict(action_worth(answers, base.recipe.weights)["action", "worth"].rows())
     return Fitted(
         Signal(name, "actions", 0.0, tuple(round(worth.get(own, 0.0), 5) for own in base.heads)), []
-    )
-
-
-def action_worth(base: Base, answers: Answers) -> pl.DataFrame:
-    """What each action adds to the score of an answer, given the user and the slot, with a 95% interval.
-
-    It is shrunk to the configured weights, at the scale on which those fit best.
-    """
-    actions = [own for own in base.heads if DID + own in answers.table]
-    weights, people = answers.column("weight"), answers.table["person"].to_numpy()
-    columns = np.column_stack(
-        [
-            answers.column(own)
-            for own in (*(DID + own for own in actions), "shown_row", "shown_position", "score")
-        ]
-    )
-    columns -= np.average(columns, axis=0, weights=weights)
-    # Users count as far as they are known, as if each had an effect drawn by lot.
-    seen = np.bincount(people, weights)[people]
-    own_level = shrunk_means(people, columns[:, -1], weights)[people]
-    means = np.column_stack([np.bincount(people, weights * own)[people] / seen for own in columns.T])
-    trust = np.clip(
-        np.divide(own_level, means[:, -1], out=np.zeros(len(seen)), where=means[:, -1] != 0), 0, 1
-    )
-    columns -= (1 - np.sqrt(1 - trust))[:, None] * means
-    inputs, scores = columns[:, :-1], columns[:, -1]
-    configured = np.array([*(base.recipe.weights[own] for own in actions), 0, 0])
-    value = np.einsum("ni,i->n", inputs, configured)
-    prior = configured * max((weights * value * scores).sum() / ((weights * value**2).sum() + 1e-9), 0)
-    pull = (np.average(scores**2, weights=weights) + 1e-9) / ACTION_SPREAD**2
-    inverse = np.linalg.inv(np.einsum("ni,nj,n->ij", inputs, inputs, weights) + pull * np.eye(len(prior)))
-    worth = inverse @ (np.einsum("ni,n->i", inputs, weights * scores) + pull * prior)
-    errors = weights * (scores - np.einsum("ni,i->n", inputs, worth))
-    by_person = np.column_stack([np.bincount(people, errors * own) for own in inputs.T])
-    reach = ERRORS_EACH_WAY * np.sqrt(
-        np.diag(
-            inverse @ (by_person.T @ by_person + (pull * ACTION_SPREAD) ** 2 * np.eye(len(prior))) @ inverse
-        )
-    )
-    figures = {
-        "configured": configured,
-        "prior": prior,
-        "worth": worth,
-        "low": worth - reach,
-        "high": worth + reach,
-    }
-    return pl.DataFrame(
-        {
-            "action": pl.Series(actions, dtype=pl.String),
-            **{name: own[: len(actions)] for name, own in figures.items()},
-        }
     )

@@ -45,10 +45,8 @@ def effective_size(weights: Doubles) -> float:
 
 def submit_chances(features: Floats, is_answered: Flags, groups: Sequence[NDArray[Any]]) -> Doubles:
     """Cross-fitted: each prompt's chance comes from trees, and from counts, that have not seen it."""
-    labels, folds = (
-        is_answered.astype(np.float64),
-        np.random.default_rng(0).integers(FOLDS, size=len(features)),
-    )
+    labels = is_answered.astype(np.float64)
+    folds = np.random.default_rng(0).integers(FOLDS, size=len(features))
     if min(is_answered.sum(), (~is_answered).sum()) < FEWEST:
         return np.ones(len(labels))
     inputs = np.column_stack([features, *(_rates_elsewhere(own, labels, folds) for own in groups)]).astype(
