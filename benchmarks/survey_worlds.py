@@ -139,6 +139,8 @@ class Trial:
             timestamp=pl.col("timestamp").cast(pl.Int64) + 1,
             question=pl.lit("worth_time"),
             probability=1.0,
+            version=pl.lit(self.config.surveys.all_questions()["worth_time"].version),
+            score=None,
             answer=pl.when(pl.Series(answered)).then(pl.Series(stars).cast(pl.String)),
         ).head(int(answered.cumsum().searchsorted(wanted)) + 1)
         return answers_in(

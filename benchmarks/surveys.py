@@ -65,7 +65,10 @@ def coat(scratch):
     asked = features[(test["user"] * coats.height + test["item"]).to_numpy()]
     for own in np.ones(len(weights)), weights:
         signal, trees = fit_trees(
-            SCORE, "", base, Answers(rated.select("item", score="rating", weight=own), features[is_rated])
+            SCORE,
+            "",
+            base,
+            Answers(rated.select("item", person="user", score="rating", weight=own), features[is_rated]),
         )
         predicted = (
             forest_of([trees], table.width).log_odds([asked])[0]
@@ -95,6 +98,8 @@ def kuairand(scratch):
         question=pl.lit("satisfaction"),
         answer=pl.when(pl.col("is_like") == 1).then(pl.lit("like")).otherwise(pl.lit("dislike")),
         probability=1.0,
+        version=pl.lit(config.surveys.all_questions()["satisfaction"].version),
+        score=None,
     ).sort("timestamp")
     shop, is_past = shop_of(ledger, model.recipe.plan), pl.col("timestamp") < TEST
     past, test = (

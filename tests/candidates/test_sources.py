@@ -7,6 +7,7 @@ from shelfwise.candidates.business import Boost, BusinessConfig, policy_of
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.slate import SOURCE_BITS, best_of
 from shelfwise.candidates.sources import SOURCES
+from shelfwise.candidates.stock import stock_of
 from shelfwise.core.arrays import one_list
 from shelfwise.engine.engine import Engine
 from shelfwise.snapshot.places import offers_at
@@ -15,7 +16,7 @@ from tests.worlds import campers, catalog, engine_of, item_ids, ledger_of, log, 
 
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory, grocer):
-    """With something for every source: tastes, a thumbs up, offers, a boost and pins."""
+    """With something for every source: tastes, a thumbs up, offers, a boost, pins and merits."""
     ids, random = grocer.items["item_id"], np.random.default_rng(0)
     items = grocer.items.with_columns(taste_sweet=random.random(len(ids)), taste_sour=random.random(len(ids)))
     items = pl.concat([items, catalog([(f"unsold{n}",) for n in range(20)])], how="diagonal")
@@ -31,7 +32,10 @@ def engine(tmp_path_factory, grocer):
         place=(50.0, 8.0),
         exploration=0.1,
     )
-    return Engine(plain.snapshot, plain.model, occasion)
+    engine = Engine(plain.snapshot, plain.model, occasion)
+    merits = random.random(len(plain.snapshot.catalog.norms)).astype(np.float32)
+    engine.stock = stock_of(plain.snapshot, plain.model.recipe.plan, occasion, merits)
+    return engine
 
 
 def picks(engine, source, requests, limit=5):

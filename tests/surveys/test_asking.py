@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
 from shelfwise import InputError, Workspace
 from shelfwise.client import Client
 from shelfwise.core.durations import DAY, now
+from shelfwise.store.surveys import Surveys
 from tests.feeds import BAIT, feed_items
 from tests.live import event, ids_in
 from tests.opinions import SURVEY_CONFIG, bait_share, clicks_only
@@ -13,6 +15,12 @@ from tests.worlds import campers, configure, log
 
 ALWAYS = "[surveys]\nenabled = true\nrate = 1\n"
 SECRET = "my neighbour Ida says so"
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A slow disk must not cost a page its prompt."""
+    monkeypatch.setattr("shelfwise.serving.service.PROMPT_PATIENCE", 30)
 
 
 def answer(live, prompt, key=None, **sent):
@@ -49,12 +57,74 @@ def test_nobody_is_asked_until_it_is_enabled_and_then_at_the_rate(own_copy, serv
 def test_the_cooldown_holds_across_workers_and_restarts(database, own_copy, serve, monkeypatch):
     live = serve(own_copy, ALWAYS)
     workers = [live, live.another_worker()] * 4
-    monkeypatch.setattr("shelfwise.serving.service.PROMPT_PATIENCE", 30)
     with ThreadPoolExecutor(8) as pool:
         prompts = list(pool.map(lambda own: own.post("page", user_id="u1")["survey"], workers))
     assert (sum(map(bool, prompts)), live.another_worker().post("page", user_id="u1")["survey"]) == (1, None)
     monkeypatch.setattr("shelfwise.serving.service.now", lambda: now() + DAY)
     assert live.post("page", user_id="u1")["survey"]
+
+
+def test_signing_in_keeps_the_cooldown_and_the_right_to_answer(database, own_copy, serve):
+    live = serve(own_copy, ALWAYS)
+    prompt = live.post("page", session_id="s1")["survey"]
+    live.post("users/merge", session_id="s1", user_id="ann")
+    other, own = (live.post("users/token", user_id=user)["token"] for user in ("bob", "ann"))
+    assert (answer(live, prompt, other, answer=5), answer(live, prompt, own, answer=5)) == (403, 200)
+    assert live.post("page", user_id="ann")["survey"] is None
+    assert live.post("page", user_id="u1", session_id="s2")["survey"]
+    assert live.post("page", session_id="s2")["survey"] is None
+    assert live.post("page", user_id="u1", session_id="s3")["survey"] is None
+    assert live.post("page", session_id="s3")["survey"]
+
+
+def test_a_prompt_that_came_too_late_for_its_page_was_never_asked(own_copy, serve, monkeypatch):
+    live, ask, gone_out, withdrawn = serve(own_copy, ALWAYS), Surveys.ask, Event(), Event()
+    withdraw = Surveys.withdraw
+    monkeypatch.setattr("shelfwise.serving.service.PROMPT_PATIENCE", 0.5)
+    monkeypatch.setattr(Surveys, "ask", lambda *given: gone_out.wait(30) and ask(*given))
+    monkeypatch.setattr(Surveys, "withdraw", lambda *given: (withdraw(*given), withdrawn.set()))
+    assert live.post("page", user_id="u1")["survey"] is None
+    gone_out.set()
+    assert (withdrawn.wait(30), own_copy.survey_answers().height) == (True, 0)
+    monkeypatch.setattr("shelfwise.serving.service.PROMPT_PATIENCE", 30)
+    assert live.post("page", user_id="u1")["survey"]
+
+
+def test_an_answer_keeps_its_meaning_when_the_question_changes(make):
+    shop = make(log(campers()))
+    shop.import_data(surveys=log([("novice", "tent", 20, "worth_time", 5)], "question", "answer"))
+    scores = []
+    for change in 'scale = ["1", "5", "10"]', 'text = "Any regrets?"\nsign = -1', "sign = -1":
+        configure(shop, f"[surveys.questions.worth_time]\n{change}")
+        scores.append(shop.surveys().rates.filter(measure="mean score")["raw"].item())
+    assert scores == [1, 1, 0]  # The last is the same question, whose sign is put right.
+
+
+def test_an_import_takes_only_what_the_question_offers_and_says_what_goes_unused(make, caplog, tmp_path):
+    shop, names = make(log(campers())), ("question", "answer", "reason")
+    rows = [
+        ("novice", "tent", 20, "inappropriate", "No", None),
+        ("novice", "lamp", 20, "worth_time", "1", "Low quality"),
+        ("novice", "stove", 20, "worth_time", "1", SECRET),
+        ("novice", "unheard of", 20, "worth_time", "1", None),
+    ]
+    assert shop.import_data(surveys=log(rows, *names)).rejected == 1
+    assert (
+        shop.import_data(surveys=log([("novice", "lamp", 20, "worth_time", "5", "Hm")], *names)).stored == 0
+    )
+    assert set(shop.survey_answers()["reason", "text"].rows()) == {
+        ("low_quality", None),
+        (None, SECRET),
+        (None, None),
+    }
+    assert "not corrected for who answers" in "".join(shop.surveys().findings)
+    assert "the answers wait" in shop.train().findings[-1]
+    assert "1 prompt(s) have another answer" in caplog.text
+    assert "1 of 3 survey prompts are left out" in caplog.text
+    (tmp_path / "bare.csv").write_text(f"novice,tent,2024-01-20,worth_time,1,{SECRET}\n" * 2)
+    with pytest.raises(InputError, match="needs a row of column names") as refusal:
+        shop.import_data(surveys=tmp_path / "bare.csv")
+    assert SECRET not in str(refusal.value)
 
 
 def test_a_prompt_takes_one_answer_on_its_scale_from_its_own_person(database, own_copy, serve):

@@ -8,6 +8,8 @@ import pytest
 from shelfwise import Workspace
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import SOURCE_BITS
+from shelfwise.ranking.satisfaction import effects_by_item
+from shelfwise.training.surveys.effects import fit_effects
 from shelfwise.training.surveys.weights import answer_weights, effective_size
 from shelfwise.workspace.engines import Engines, engine_for
 from tests.cli.test_cli import shelfwise
@@ -71,12 +73,12 @@ def test_a_kind_of_fault_gets_a_head_with_a_negative_weight(make):
     rows = clicks_only(4000)
     answers = answers_about(rows, question="inappropriate").with_columns(
         answer=pl.when(pl.col("answer") <= 2)
-        .then(pl.lit("Click bait"))
+        .then(pl.lit("Misleading"))
         .when(pl.col("answer") > 2)
         .then(pl.lit("None"))
     )
     shop = make(rows, feed_items(), None, None, answers, config=SURVEY_CONFIG)
-    assert (shop.train().heads["survey.inappropriate.click_bait"] < 0, bait_share(shop) < 0.2) == (True, True)
+    assert (shop.train().heads["survey.inappropriate.misleading"] < 0, bait_share(shop) < 0.2) == (True, True)
 
 
 @pytest.mark.parametrize(("noise", "prompts"), [(True, 10**6), (False, 150)])
@@ -155,6 +157,37 @@ def test_the_gate_wants_fresh_answers_to_agree_and_behaviour_to_hold(surveyed, c
     assert (evidence.passed, "not shown to be rated higher" in "".join(evidence.findings)) == (False, True)
     assert "Drift: the agreement" in shelfwise("surveys", copy.folder, code=1).stdout
     assert copy.releases.reproduce(surveyed.training.model).is_identical
+
+    # A newer model doesn't silence the alarm about the live one.
+    copy.releases.promote(model=surveyed.training.model, force=True, reason="Regardless.")
+    copy.train()
+    assert f"Drift: the agreement of {surveyed.training.model}" in "".join(copy.surveys().findings)
+
+
+def test_a_new_question_with_another_level_is_no_drift(copy):
+    assert "has drifted is not known" in "".join(copy.surveys().findings)
+    again = answers_about(clicks_only(), 1).with_columns(pl.col("timestamp") + pl.duration(seconds=1))
+    faults = again.with_columns(question=pl.lit("inappropriate"), answer=pl.lit("none"))
+    copy.import_data(surveys=[again, faults])
+    report = copy.surveys()
+    assert (report.has_drifted, "rift" in "".join(report.findings)) == (False, False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_answers_that_only_tell_people_apart_switch_no_lever_on(make, seed):
+    rows, random = clicks_only(), np.random.default_rng(seed)
+    is_keen = pl.col("user_id") % 2 == 0  # They click twice as often, and like everything.
+    rows = rows.with_columns(click=pl.col("click") & (is_keen | pl.Series(random.random(rows.height) < 0.5)))
+    answers = answers_about(rows).with_columns(answer=pl.when(is_keen).then(5).otherwise(2))
+    assert kept(make(rows, feed_items(), None, None, answers, config=SURVEY_CONFIG).train()) == set()
+
+
+def test_a_model_holds_no_effect_of_fewer_than_three_people(surveyed):
+    catalog = Engines(surveyed.folder).loaded({}).snapshot.catalog
+    items, scores = np.repeat([0, 1], 30), np.repeat([1.0, -1.0], 30)
+    effects = fit_effects(items, np.append(np.arange(30) % 2, np.arange(30)), scores, np.ones(60), catalog)
+    assert effects_by_item(effects, catalog)[1] < -0.5
+    assert max(value for own in effects.values() for value in own.values()) < 0
 
 
 def test_thumbs_are_no_answers_and_other_weights_keep_the_terms(surveyed, copy):

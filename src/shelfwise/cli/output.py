@@ -1,6 +1,7 @@
 """Results as files, or as tables for a person."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -114,7 +115,7 @@ def show_status(status: Status, as_json: bool) -> None:
 
 
 def show_json(value: Any) -> None:
-    print(msgspec.json.encode(value).decode())
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")  # JSON is UTF-8, whatever the locale.
 
 
 def show_frame(frame: pl.DataFrame, title: str | None = None) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 
 from shelfwise.core.durations import now, parse_duration
 from shelfwise.core.errors import InputError
+from shelfwise.core.progress import notices
 from shelfwise.core.questions import SurveyConfig
 from shelfwise.store.manifest import IN_FILE, SURVEYS_FILE, SURVEYS_URL, URL_SETTING
 from shelfwise.store.schema import PROMPT_SCHEMA
@@ -71,7 +72,14 @@ def set_up_surveys(store: Store, place: str | None = None) -> None:
 def add_prompts(store: Store, rows: pl.DataFrame) -> int:
     set_up_surveys(store)
     with opened_surveys(store) as surveys:
-        return len(surveys.add(rows, rows.drop_nulls("text"))) if surveys else 0
+        if surveys is None:
+            return 0
+        others = rows.join(surveys.prompts(), on="prompt_id").filter(
+            pl.col("answer") != pl.col("answer_right")
+        )
+        if others.height:
+            notices.warning(f"{others.height:,} prompt(s) have another answer already, which stands.")
+        return len(surveys.add(rows, rows.drop_nulls("text").join(others, on="prompt_id", how="anti")))
 
 
 def read_prompts(store: Store, config: SurveyConfig, as_of: int = 2**62) -> pl.DataFrame:

@@ -160,6 +160,9 @@ def _require(sheet: Sheet, table: Table, roles: Roles) -> None:
         # A log of guests alone has to say so: otherwise a user column with an odd name would be lost.
         if roles.get(role) or (role == "user_id" and table == "events" and role in roles):
             continue
+        if table == "surveys" and not roles:  # Its first row may be an answer, which must not be quoted.
+            needed = ", ".join(REQUIRED_ROLES[table])
+            raise InputError(f"{sheet.name} needs a row of column names: {needed}. Or use --map ROLE=COLUMN.")
         advice = f"Name it with --map {role}=COLUMN"
         if role == "user_id" and table == "events":
             advice += ", or say that all are guests with --map user_id="

@@ -12,8 +12,6 @@ from shelfwise.ingest.values.text import as_text, is_missing, per_distinct, trim
 from shelfwise.store.erasures import digest
 from shelfwise.store.schema import PROMPT_SCHEMA
 
-LONGEST_WORD = 40
-
 
 def read_surveys(fields: Fields, questions: Mapping[str, SurveyQuestion]) -> pl.DataFrame:
     sheet, names = fields.sheet, {simplified(name): name for name in questions}
@@ -32,9 +30,12 @@ def read_surveys(fields: Fields, questions: Mapping[str, SurveyQuestion]) -> pl.
         columns["probability"] = chances = fields.numbers(fields["probability"])
         sheet.reject(~chances.is_between(0, 1, "right"), "the probability is not above 0 and at most 1")
     columns |= {role: trimmed(fields[role]) for role in ("request_id", "text") if role in fields}
+    rows = pl.DataFrame(columns).join(
+        _meanings(questions), on=["question", "answer"], how="left", nulls_equal=True, maintain_order="left"
+    )
     if "reason" in fields:
-        columns["reason"] = _as_word(fields["reason"]).set(is_missing(fields["reason"]), None)
-    return pl.DataFrame(columns).filter(sheet.accepted())
+        rows = _with_reasons(rows, fields["reason"])
+    return rows.drop("reasons").filter(sheet.accepted())
 
 
 def as_stored(rows: pl.DataFrame, now: int) -> pl.DataFrame:
@@ -56,6 +57,27 @@ def as_stored(rows: pl.DataFrame, now: int) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema={**PROMPT_SCHEMA, "text": pl.String()}), rows], how="diagonal")
 
 
+def _meanings(questions: Mapping[str, SurveyQuestion]) -> pl.DataFrame:
+    rows = [
+        (name, own.version, answer, answer and own.score_of(answer), answer and list(own.reasons_for(answer)))
+        for name, own in questions.items()
+        for answer in (None, *own.scale)
+    ]
+    schema = {name: PROMPT_SCHEMA[name] for name in ("question", "version", "answer", "score")}
+    return pl.DataFrame(rows, schema | {"reasons": pl.List(pl.String)}, orient="row")
+
+
+def _with_reasons(rows: pl.DataFrame, cells: pl.Series) -> pl.DataFrame:
+    """A reason that the question doesn't offer is someone's own words, and is kept as free text is."""
+    words, typed = _as_word(cells), trimmed(cells).set(is_missing(cells), None)
+    is_offered = pl.col("reasons").list.contains(pl.lit(words)).fill_null(False)
+    texts = [pl.when(~is_offered).then(typed), *(["text"] if "text" in rows else ())]
+    return rows.with_columns(
+        reason=pl.when(is_offered).then(words),
+        text=pl.concat_str(texts, separator="\n", ignore_nulls=True).replace("", None),
+    )
+
+
 def _answers(fields: Fields, asked: pl.Series, questions: Mapping[str, SurveyQuestion]) -> pl.Series:
     # A spreadsheet may have made 4.0 or 4,0 of a 4.
     words = _as_word(as_text(fields["answer"]).str.replace(r"^\s*(\d+)[.,]0*\s*$", "$1"))
@@ -65,11 +87,7 @@ def _answers(fields: Fields, asked: pl.Series, questions: Mapping[str, SurveyQue
     words = words.set(is_missing(fields["answer"]) & ~(names_faults & words.eq_missing(NO_FAULT)), None)
     is_given = ~is_missing(fields["answer"])
     for name, question in questions.items():
-        is_known = (
-            words.is_not_null()
-            if question.names_faults
-            else words.is_in(list(question.scale)).fill_null(False)
-        )
+        is_known = words.is_in(list(question.scale)).fill_null(False)
         fields.sheet.reject(
             asked.eq_missing(name) & is_given & ~is_known,
             f"the answer to {name} is none of {', '.join(question.scale)}",
@@ -78,5 +96,4 @@ def _answers(fields: Fields, asked: pl.Series, questions: Mapping[str, SurveyQue
 
 
 def _as_word(cells: pl.Series) -> pl.Series:
-    words = trimmed(cells).str.to_lowercase().str.replace_all(r"\s+|\b-\b", "_")
-    return words.set(words.str.len_chars() > LONGEST_WORD, None)
+    return trimmed(cells).str.to_lowercase().str.replace_all(r"\s+|\b-\b", "_")

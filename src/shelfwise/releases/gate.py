@@ -44,6 +44,8 @@ def run_gate(folder: Folder, candidate: Release, live: Release, progress: Progre
         checks.append(_audited(folder, model, ledger))
     if model.recipe.survey:
         checks.append(_on_fresh_answers(folder, model, ledger))
+    elif folder.model(live.model).recipe.survey:
+        checks.append(Check(True, "It drops the live release's survey terms. A win may cost satisfaction."))
     scorings = [config_under(own, config).scoring for own in (live, candidate)]
     compared = partial(compare, config=config, models=folder.models, progress=progress, scorings=scorings)
     try:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.stats import rankdata
 
 from shelfwise.core.questions import HIGH, LOW
 from shelfwise.evaluation.intervals import ERRORS_EACH_WAY, Interval, interval_of
@@ -13,7 +14,14 @@ from shelfwise.evaluation.totals import mean_of, numbered
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.satisfaction import SURVEY, Surveyed
 from shelfwise.snapshot.catalog import Catalog
-from shelfwise.training.surveys.choosing import FEWEST_ANSWERS, Agreement, agreement, held_out, usable
+from shelfwise.training.surveys.choosing import (
+    FEWEST_ANSWERS,
+    Agreement,
+    agreement,
+    held_out,
+    lead_of,
+    usable,
+)
 from shelfwise.training.surveys.examples import Answers
 from shelfwise.training.surveys.levers import Base, ways_for
 from shelfwise.training.surveys.prompts import IS_WITHHELD
@@ -21,6 +29,7 @@ from shelfwise.training.surveys.weights import effective_size
 
 SHARES = (0.125, 0.25, 0.5, 1.0)
 ALARM = 3  # standard errors
+FEWEST_FOR_DRIFT = 50  # withheld answers to a question, on each side of the training
 SCORE = pl.col("score")
 MEASURES = {"high": SCORE >= HIGH, "low": SCORE <= LOW, "mean score": SCORE}
 
@@ -92,39 +101,45 @@ def fresh(answers: Answers, learned_until: int) -> Answers:
 
 def lift_by_terms(model: Model, answers: Answers, catalog: Catalog) -> Agreement:
     """Whether the items that its survey terms move up are those that people rated higher."""
-    plain, terms = _values(model, answers, catalog)[:2]
-    return agreement(
-        (np.argsort(np.argsort(plain + terms)) - np.argsort(np.argsort(plain))).astype(np.float64), answers
-    )
+    plain, terms, _ = _values(model, answers, catalog)
+    moves = (rankdata(plain + terms) - rankdata(plain)).reshape(plain.shape)
+    return agreement(lead_of(list(moves)), answers)
 
 
-def drift_of(model: Model, answers: Answers, catalog: Catalog, learned_until: int) -> list[str]:
-    """On the answers that are always withheld: those since the training against those before it."""
-    parts = [
-        answers.where(IS_WITHHELD, (pl.col("answered_at") > learned_until) == is_new)
-        for is_new in (False, True)
-    ]
-    if min(own.table.height for own in parts) < FEWEST_ANSWERS / 2:
-        return []
-    levels, found = [], []
+def drift_of(model: Model, answers: Answers, catalog: Catalog, learned_until: int) -> list[str] | None:
+    """For each question, the withheld answers since the training against those before. None with too few."""
+    is_new, judged = pl.col("answered_at") > learned_until, []
+    for question in answers.table["question"].unique().sort():
+        own = answers.where(IS_WITHHELD, pl.col("question") == question)
+        before, since = own.where(~is_new), own.where(is_new)
+        if min(before.table.height, since.table.height) >= FEWEST_FOR_DRIFT:
+            judged.append(_alarms(model, question, (before, since), catalog))
+    return [alarm for own in judged for alarm in own] if judged else None
+
+
+def _alarms(model: Model, question: str, parts: tuple[Answers, Answers], catalog: Catalog) -> list[str]:
+    levels, found, alarms = [], [], []
     for own in parts:
         _, terms, openings = _values(model, own, catalog)
         levels.append(_weighted_mean(own.column("score"), own.table))
-        found.append(agreement(terms / openings, own))
-    sizes = [effective_size(own.column("weight")) for own in parts]
-    alarms, moved = [], levels[1].value - levels[0].value
+        found.append(agreement(lead_of(list(terms / openings)), own).correlation)
+    moved = levels[1].value - levels[0].value
     if abs(moved) > ALARM / ERRORS_EACH_WAY * math.hypot(*(own.high - own.value for own in levels)):
-        alarms.append(f"Drift: the mean score has moved by {moved:+.2f} since {model.id} was trained.")
-    if found[0].correlation - found[1].correlation > ALARM * np.sqrt(1 / sizes[0] + 1 / sizes[1]):
-        before, after = (own.correlation for own in found)
+        alarms.append(f"Drift: the mean score of {question} has moved by {moved:+.2f} since {model.id}.")
+    before, after = found
+    if before - after > ALARM * math.sqrt(sum(1 / effective_size(own.column("weight")) for own in parts)):
         alarms.append(
-            f"Drift: the agreement of {model.id} with answers has fallen from {before:.2f} to {after:.2f}."
+            f"Drift: the agreement of {model.id} with {question} has fallen from {before:.2f} to {after:.2f}."
         )
     return alarms
 
 
 def _values(model: Model, answers: Answers, catalog: Catalog) -> np.ndarray:
-    """For each answer's item: the value without the survey terms, the terms, and the chance of an opening."""
+    """The value without the survey terms, the terms, and the chance of an opening: [own or other, answer]."""
+    return np.stack([_values_of(model, own, catalog) for own in (answers, *answers.others)], axis=1)
+
+
+def _values_of(model: Model, answers: Answers, catalog: Catalog) -> np.ndarray:
     scorer, weights = model.scorer, model.recipe.weights
     assert isinstance(scorer, Surveyed)
     effects = scorer.by_item(catalog)[:, answers.table["item"].to_numpy()]

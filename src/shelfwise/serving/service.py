@@ -60,7 +60,8 @@ class Service:
         self._logbook = Logbook(store.folder, self._sql.logs)
         self._reading, self._writing = ThreadPoolExecutor(1, "reading"), ThreadPoolExecutor(1, "writing")
         self._working = ThreadPoolExecutor(2, "working")
-        self._surveying, self._asking = Surveying(workspace), ThreadPoolExecutor(2, "asking")
+        self._surveying = Surveying(workspace, lambda own: self._follower.person(None, own)[1].user_id)
+        self._asking = ThreadPoolExecutor(2, "asking")
         self._stopping, self._polling = threading.Event(), Future[None]()
         self._chores: list[threading.Thread] = []
         self._sent = 0, Counter[tuple[str | None, str | None]]()
@@ -184,6 +185,8 @@ class Service:
 
     async def merge(self, session_id: str, user_id: str) -> None:
         await _durable(self._writing.submit(self._writer.merge, session_id, user_id))
+        if self.view.setup.config.surveys.enabled:
+            await _in_time(self._asking.submit(self._surveying.merge, session_id, user_id), "A cooldown")
 
     async def take_answer(self, sent: AnswerRequest, bearer: Personal | None) -> None:
         await _durable(
@@ -201,13 +204,11 @@ class Service:
         return answer(route, call)
 
     async def _prompt_for(self, call: Call[Any], page: Page) -> Prompt | None:
-        """A page goes out without one, rather than wait or fail."""
-        try:
-            async with asyncio.timeout(PROMPT_PATIENCE):
-                return await asyncio.wrap_future(self._asking.submit(self._surveying.prompt_for, call, page))
-        except Exception as error:
-            report("A survey prompt could not be recorded, so it is not shown", error)
-            return None
+        recording = self._asking.submit(self._surveying.prompt_for, call, page)
+        prompt = await _in_time(recording, "A survey prompt")
+        if prompt is None and not recording.cancel():
+            self._asking.submit(self._surveying.withdraw, recording, call)
+        return prompt
 
     def _count_for(self, bearer: Personal, events: int) -> int:
         """How many events this worker has had from the bearer in this minute."""
@@ -246,6 +247,18 @@ class Service:
                 chore()
             except Exception as error:
                 report(f"{chore.__qualname__} failed, and will be tried again", error)
+
+
+async def _in_time(work: Future[ResultT], what: str) -> ResultT | None:
+    """An answer goes out without the surveys' part, rather than wait or fail."""
+    try:
+        async with asyncio.timeout(PROMPT_PATIENCE):
+            return await asyncio.wrap_future(work)
+    except TimeoutError:
+        report(f"{what} was not recorded", TimeoutError(f"it took over {PROMPT_PATIENCE} s"))
+    except Exception as error:
+        report(f"{what} was not recorded", error)
+    return None
 
 
 async def _durable(write: Future[ResultT]) -> ResultT:

@@ -2,6 +2,8 @@
 
 import random
 import secrets
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,15 @@ from shelfwise.api.requests import AnswerRequest, Personal
 from shelfwise.api.responses import Page, Prompt
 from shelfwise.core.conditions import column_named
 from shelfwise.core.durations import now, parse_duration
-from shelfwise.core.errors import ForbiddenError, InputError, NotFoundError
+from shelfwise.core.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from shelfwise.core.files import Watched
 from shelfwise.core.questions import SurveyConfig, SurveyQuestion
 from shelfwise.folder.surveys import surveys_at
 from shelfwise.serving.calls import Call
+from shelfwise.store.erasures import digest
 from shelfwise.store.manifest import MANIFEST_NAME
 from shelfwise.store.store import Store
-from shelfwise.store.surveys import Surveys
+from shelfwise.store.surveys import Asked, Given, Surveys
 
 LATELY = 1.0  # horizons
 
@@ -32,7 +35,8 @@ def is_drawn(call: Call[Any]) -> bool:
 class Surveying:
     """Its methods wait for the database."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, owner_of: Callable[[str | None], str | None]) -> None:
+        self._owner_of = owner_of  # a session
         self._store = Watched(workspace / "store" / MANIFEST_NAME, lambda: Store.open(workspace / "store"))
         self._opened: dict[str, Surveys] = {}
 
@@ -52,7 +56,7 @@ class Surveying:
             "prompt_id": secrets.token_hex(16),
             "subject": call.person.subject,
             "user_id": user,
-            "session_id": None if user else call.asked.session_id,
+            "session_id": call.asked.session_id,
             "item_id": item,
             "question": name,
             "version": question.version,
@@ -61,7 +65,7 @@ class Surveying:
             "probability": config.rate / len(possible),
             "recorded_at": call.moment,
         }
-        if not self._surveys().ask(row, parse_duration(config.cooldown)):
+        if not self._surveys().ask(row, _subjects(call), parse_duration(config.cooldown)):
             return None
         return Prompt(
             prompt_id=row["prompt_id"],
@@ -75,14 +79,22 @@ class Surveying:
             free_text=config.free_text,
         )
 
+    def withdraw(self, late: Future[Prompt | None], call: Call[Any]) -> None:
+        if late.exception() is None and (prompt := late.result()):
+            self._surveys().withdraw(prompt.prompt_id, _subjects(call))
+
+    def merge(self, session_id: str, user_id: str) -> None:
+        """Someone who was asked as a guest is not asked again for signing in."""
+        self._surveys().hand_on_turn(digest("session_id", session_id), digest("user_id", user_id))
+
     def take(self, sent: AnswerRequest, bearer: Personal | None, config: SurveyConfig) -> None:
         asked = self._surveys().asked(sent.prompt_id) if self._store().manifest.surveys_in else None
         if asked is None or (question := config.all_questions().get(asked.question)) is None:
             raise NotFoundError("There is no such prompt.")
-        if bearer and not (
-            bearer.user_id == asked.user_id if bearer.user_id else bearer.session_id == asked.session_id
-        ):
+        if bearer and not self._is_for(asked, bearer):
             raise ForbiddenError("The prompt was for someone else.")
+        if asked.version != question.version:
+            raise ConflictError("The question has changed since it was asked.")
         # The messages quote nothing that was sent, since it may be free text.
         if (answer := str(sent.answer).strip().lower()) not in question.scale:
             raise InputError(f"The answer must be one of {', '.join(question.scale)}.")
@@ -90,16 +102,28 @@ class Surveying:
             raise InputError(f"The reasons for that answer are: {', '.join(reasons) or 'none'}.")
         if sent.text and not config.free_text:
             raise InputError("Free text is off. See surveys.free_text.")
-        self._surveys().answer(sent.prompt_id, answer, sent.reason, sent.text, now())
+        given = Given(answer, question.score_of(answer), sent.reason or None, now())
+        self._surveys().answer(sent.prompt_id, given, sent.text)
 
     def close(self) -> None:
         for surveys in self._opened.values():
             surveys.database.close()
 
+    def _is_for(self, asked: Asked, bearer: Personal) -> bool:
+        if not bearer.user_id:
+            return bearer.session_id == asked.session_id
+        return bearer.user_id == (asked.user_id or self._owner_of(asked.session_id))
+
     def _surveys(self) -> Surveys:
         if (place := self._store().manifest.surveys_in) not in self._opened:
             self._opened[place] = surveys_at(self._store(), place)
         return self._opened[place]
+
+
+def _subjects(call: Call[Any]) -> set[str]:
+    """A page may name a user and their session. Both then wait their turn."""
+    session = call.asked.session_id
+    return {str(call.person.subject), *([digest("session_id", session)] if session else ())}
 
 
 def _last_opened(call: Call[Any]) -> list[str]:

@@ -90,6 +90,7 @@ PROMPT_SCHEMA = pl.Schema(
         "recorded_at": pl.Int64(),
         "answer": pl.String(),
         "reason": pl.String(),
+        "score": pl.Float64(),  # by the question as it was then
         "answered_at": pl.Int64(),  # when that was stored
     }
 )

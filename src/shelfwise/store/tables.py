@@ -60,6 +60,7 @@ survey_answers = Table(
     Column("probability", Double),
     Column("recorded_at", BigInteger, nullable=False, index=True),
     *(Column(name, String) for name in ("answer", "reason")),
+    Column("score", Double),
     Column("answered_at", BigInteger),
 )
 

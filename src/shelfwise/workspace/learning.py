@@ -37,6 +37,7 @@ from shelfwise.workspace.ids import id_series, one_id
 from shelfwise.workspace.reports import Training
 
 MOST_PERIODS = 52
+NOTHING_TO_BUILD_ON = "Surveys: the answers wait until the log is long enough for a model to build on."
 
 
 class Learning:
@@ -84,6 +85,7 @@ class Learning:
             findings=(
                 *(audit.findings() if impressions else ()),
                 *([trained.surveys.finding] if trained.surveys else ()),
+                *([NOTHING_TO_BUILD_ON] if prompts is not None and not trained.model else ()),
             ),
         )
 

@@ -1,10 +1,12 @@
 """Which levers help: each is judged on answers that its fit has not seen."""
 
+from collections.abc import Sequence
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from shelfwise.core.questions import Lever
@@ -12,6 +14,7 @@ from shelfwise.evaluation.intervals import ALPHA
 from shelfwise.evaluation.totals import Doubles
 from shelfwise.training.surveys.examples import Answers
 from shelfwise.training.surveys.levers import Base, Fitted, Way, ways_for
+from shelfwise.training.surveys.others import OTHERS
 from shelfwise.training.surveys.prompts import FOLDS, IS_WITHHELD
 
 FEWEST_ANSWERS = 100  # to learn from, of one kind
@@ -43,16 +46,23 @@ def agreement(predicted: Doubles, answers: Answers) -> Agreement:
     return Agreement(float(products.sum() / spread), float(products.sum() / np.sqrt((products**2).sum())))
 
 
+def lead_of(predictions: Sequence[NDArray[Any]]) -> Doubles:
+    """How far the first, for the answers' own items, is above the rest, for their `others`."""
+    return np.asarray(predictions[0] - np.mean(predictions[1:], axis=0), np.float64)
+
+
 def held_out(way: Way, base: Base, answers: Answers, share: float = 1.0) -> Doubles:
-    """Each fold's predictions, from a fit to this share of the other folds."""
+    """Each fold's leads, from a fit to this share of the other folds."""
     predicted, folds = np.zeros(answers.table.height), answers.table["fold"].to_numpy()
     for fold in range(FOLDS - 1):
-        others, own = answers.where(pl.col("fold") != fold), answers.where(pl.col("fold") == fold)
-        others = others.where((pl.int_range(pl.len()) * share % 1) < share)
-        if own.table.height and others.table.height > 1:
-            opinions = way.sign * base.opinions(way.fit(way.name, base, others), own)
+        own = answers.where(pl.col("fold") == fold)
+        rest = answers._replace(others=()).where(pl.col("fold") != fold)
+        rest = rest.where((pl.int_range(pl.len()) * share % 1) < share)
+        if own.table.height and rest.table.height > 1:
+            fitted = way.fit(way.name, base, rest)
+            leads = way.sign * lead_of([base.opinions(fitted, one) for one in (own, *own.others)])
             # A fold's own level would run against the others', and look like a signal's error.
-            predicted[folds == fold] = opinions - np.average(opinions, weights=own.column("weight"))
+            predicted[folds == fold] = leads - np.average(leads, weights=own.column("weight"))
     return predicted
 
 
@@ -73,7 +83,8 @@ def choose(base: Base, answers: Answers, levers: tuple[Lever, ...]) -> Choice:
         predicted = np.column_stack([held_out(way, base, own) for way in tried])
         found, roots = [agreement(column, own) for column in predicted.T], np.sqrt(own.column("weight"))
         passing = predicted * [one.errors > bar for one in found]
-        slopes = nnls(passing * roots[:, None], _centred_scores(own) * roots)[0].round(3).tolist()
+        fitted = nnls(passing * roots[:, None], _centred_scores(own) * roots)[0]
+        slopes = (fitted * (1 + 1 / OTHERS)).round(3).tolist()  # The others' own spread dilutes a lead.
         for way, one, slope in zip(tried, found, slopes, strict=True):
             trials.append((way.lever, way.name, own.table.height, *one, way.sign * slope))
             if slope:

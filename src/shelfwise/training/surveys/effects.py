@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from shelfwise.core.arrays import Ints, owners_of
@@ -12,11 +13,13 @@ from shelfwise.ranking.satisfaction import ITEM, Effects
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.snapshot.plan import LINE
 
-FEWEST = 3  # rows behind an effect, so that a model never holds one person's answer
+FEWEST = 3  # people behind an effect, so that a model never holds one person's answer
 SLIGHT = 0.01  # of the outcome's spread
 
 
-def fit_effects(items: Ints, residuals: Doubles, weights: Doubles, catalog: Catalog) -> Effects:
+def fit_effects(
+    items: Ints, people: NDArray[Any], residuals: Doubles, weights: Doubles, catalog: Catalog
+) -> Effects:
     """From the coarsest column to the item, each on what those before it left."""
     starts, tokens = lists_at(catalog.item_tokens, items)
     rows, names, effects, least = owners_of(starts), catalog.token_names, {}, SLIGHT * residuals.std()
@@ -28,7 +31,8 @@ def fit_effects(items: Ints, residuals: Doubles, weights: Doubles, catalog: Cata
             continue
         # An item may have several values in the column, whose effects add up.
         found = shrunk_means(keys, residuals[owners], weights[owners]) * len(np.unique(owners)) / len(owners)
-        found = np.where((np.bincount(keys) >= FEWEST) & (np.abs(found) > least), found.round(5), 0)
+        voices = pl.DataFrame({"key": keys, "person": people[owners]}).unique()["key"].to_numpy()
+        found = np.where((np.bincount(voices) >= FEWEST) & (np.abs(found) > least), found.round(5), 0)
         residuals = residuals - np.bincount(owners, found[keys], len(items))
         labels = catalog.labels["item_id"] if column == ITEM else names["name"]
         effects[column] = dict(

@@ -1,5 +1,6 @@
 """Prompts as examples: what the engine knew when it showed the item, and what the user did about it."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from shelfwise.ranking.model import Recipe
 from shelfwise.snapshot.impressions import CONTEXT
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.head_examples import equal_cuts, head_examples
+from shelfwise.training.surveys.others import about_others, others_near
 from shelfwise.training.surveys.prompts import DID
 from shelfwise.training.surveys.weights import answer_weights
 
@@ -23,35 +25,52 @@ class Answers(NamedTuple):
 
     table: pl.DataFrame
     features: Floats
+    others: tuple["Answers", ...] = ()  # row for row: the same people with other items
 
     def where(self, *conditions: pl.Expr) -> "Answers":
-        chosen = self.table.select(pl.all_horizontal(conditions).fill_null(False)).to_series()
-        return Answers(self.table.filter(chosen), self.features[chosen.to_numpy()])
+        return self._chosen(self.table.select(pl.all_horizontal(conditions).fill_null(False)).to_series())
 
     def column(self, name: str) -> Doubles:
         return np.asarray(self.table[name].to_numpy(), np.float64)
 
+    def _chosen(self, flags: pl.Series) -> "Answers":
+        others = tuple(own._chosen(flags) for own in self.others)
+        return Answers(self.table.filter(flags), self.features[flags.to_numpy()], others)
+
 
 def answers_in(prompts: pl.DataFrame, shop: Shop, recipe: Recipe, config: Config) -> Answers:
     """Those that were answered, each weighted by one over its chance of being asked and answered."""
-    cuts = equal_cuts(_as_shown(prompts, shop).sort("asked_at", "screen"))
+    is_answered = prompts["score"].is_not_null()
+    answered = prompts.filter(is_answered)
+    if shop.impressions is not None:
+        shown = others_near(answered, shop.impressions.with_columns(began="asked_at"))
+        answered = answered.with_columns(pl.col("others").fill_null(shown))
+    asked, *others = _with_features([prompts, *about_others(answered)], shop, recipe, config)
+    acts = asked.table.select(pl.selectors.starts_with(DID), pl.col("question").rank("dense"))
+    chance = pl.col("probability")
+    weights = answer_weights(
+        np.hstack([asked.features, acts.cast(pl.Float32).to_numpy()]),
+        is_answered.to_numpy(),
+        [prompts["person"].to_numpy(), prompts["item"].to_numpy()],
+        prompts.select(chance.fill_null(chance.mean()).fill_null(1)).to_series().to_numpy(),
+    )
+    table, features, _ = asked.where(pl.col("score").is_not_null())
+    others = [own._replace(table=own.table.select("item")) for own in others]
+    return Answers(table.with_columns(weight=weights), features, tuple(others))
+
+
+def _with_features(tables: list[pl.DataFrame], shop: Shop, recipe: Recipe, config: Config) -> list[Answers]:
+    """All in one replay of the past."""
+    rows = pl.concat(tables).drop("others").with_columns(screen=pl.int_range(pl.len()))
+    cuts = equal_cuts(_as_shown(rows, shop).sort("asked_at", "screen"))
     parts = list(
         in_parallel(lambda cut: head_examples(shop, recipe, config.scoring.venues, cut, recipe.frozen), cuts)
     )
-    table, features = pl.concat(own.impressions for own in parts), np.vstack([own.features for own in parts])
-    acts = (
-        table.select(pl.selectors.starts_with(DID), pl.col("question").rank("dense"))
-        .cast(pl.Float32)
-        .to_numpy()
-    )
-    is_answered, chance = table["score"].is_not_null().to_numpy(), pl.col("probability")
-    weights = answer_weights(
-        np.hstack([features, acts]),
-        is_answered,
-        [table["person"].to_numpy(), table["item"].to_numpy()],
-        table.select(chance.fill_null(chance.mean()).fill_null(1)).to_series().to_numpy(),
-    )
-    return Answers(table.filter(is_answered).with_columns(weight=weights), features[is_answered])
+    table = pl.concat(own.impressions for own in parts)
+    order = table["screen"].arg_sort().to_numpy()
+    table, features = table[order], np.vstack([own.features for own in parts])[order]
+    edges = np.cumsum([0, *(own.height for own in tables)]).tolist()
+    return [Answers(table[start:end], features[start:end]) for start, end in pairwise(edges)]
 
 
 def _as_shown(prompts: pl.DataFrame, shop: Shop) -> pl.DataFrame:

@@ -116,7 +116,8 @@ def fit_trees(is_positive: pl.Expr, name: str, base: Base, answers: Answers) -> 
     inputs = answers.features[:, columns]
     booster = lightgbm.train(settings, lightgbm.Dataset(inputs, labels, weight=weights), TREES)
     residuals = labels - booster.predict(inputs, num_threads=1)
-    effects = fit_effects(answers.table["item"].to_numpy(), residuals, weights, base.catalog)
+    items, people = (answers.table[own].to_numpy() for own in ("item", "person"))
+    effects = fit_effects(items, people, residuals, weights, base.catalog)
     return Fitted(Signal(name, "trees", 0.0, effects=effects), trees_of(booster.dump_model(), columns))
 
 

@@ -1,13 +1,17 @@
 """Stored prompts against the log: dense ids, scores, and what the user did with the item."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from shelfwise.core.arrays import NONE
 from shelfwise.core.durations import DAY, WEEK
 from shelfwise.core.ids import fingerprints
-from shelfwise.core.questions import SurveyConfig
+from shelfwise.core.progress import notices
+from shelfwise.core.questions import SurveyConfig, SurveyQuestion
 from shelfwise.evaluation.totals import numbered
 from shelfwise.snapshot.ledger import Ledger, dense
+from shelfwise.training.surveys.others import others_near
 
 MOST_PROMPTS = 200_000  # the latest are learned from
 DID = "did_"  # then a type of event
@@ -20,23 +24,21 @@ def prompts_in(ledger: Ledger, stored: pl.DataFrame | None, config: SurveyConfig
     if stored is None or stored.is_empty():
         return None
     questions, owners = config.all_questions(), ledger.store.merges().select("session_id", owner="user_id")
+    rows = stored.filter(pl.col("timestamp") < ledger.until).with_columns(
+        variant=dense(pl.col("item_id"), ledger.items["item_id"])
+    )
+    rows = _without(rows, pl.col("variant") == NONE, "neither the catalog nor the log has their item")
+    rows = _without(rows, ~pl.col("question").is_in(list(questions)), "their question is not in the config")
     rows = (
-        stored.with_columns(variant=dense(pl.col("item_id"), ledger.items["item_id"]))
-        .filter(
-            pl.col("timestamp") < ledger.until,
-            pl.col("question").is_in(list(questions)),
-            pl.col("variant") != NONE,
-        )
-        .tail(MOST_PROMPTS)
+        rows.tail(MOST_PROMPTS)
         .join(owners, on="session_id", how="left", maintain_order="left")
         .with_columns(user_id=pl.coalesce("user_id", "owner"))
     )
     if rows.is_empty():
         return None
-    scores = [own and questions[name].score_of(own) for name, own in rows["question", "answer"].rows()]
     people = fingerprints(rows["user_id"].fill_null(rows["session_id"]))
     rows = rows.with_columns(
-        score=pl.Series(scores, dtype=pl.Float64),
+        score=_scores(rows, questions),
         names_faults=pl.col("question").is_in([name for name, own in questions.items() if own.names_faults]),
         user=dense(pl.col("user_id"), ledger.users["user_id"]),
         session=pl.when(pl.col("user_id").is_null()).then("session_id"),
@@ -45,7 +47,31 @@ def prompts_in(ledger: Ledger, stored: pl.DataFrame | None, config: SurveyConfig
         fold=people % FOLDS,
         screen=pl.int_range(pl.len()),
     )
-    return _with_acts(rows, ledger.events)
+    return _with_others(_with_acts(rows, ledger.events), ledger.events)
+
+
+def _without(rows: pl.DataFrame, condition: pl.Expr, why: str) -> pl.DataFrame:
+    if count := rows.select(condition.sum()).item():
+        notices.warning(f"{count:,} of {rows.height:,} survey prompts are left out: {why}.")
+    return rows.remove(condition)
+
+
+def _scores(rows: pl.DataFrame, questions: Mapping[str, SurveyQuestion]) -> pl.Series:
+    """An answer to other words, or on another scale, keeps the score that it had then."""
+    versions = {name: own.version for name, own in questions.items()}
+    scores = [
+        questions[name].score_of(answer) if answer and version == versions[name] else score
+        for name, version, answer, score in rows["question", "version", "answer", "score"].rows()
+    ]
+    return pl.Series(scores, dtype=pl.Float64)
+
+
+def _with_others(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """An item that the user did something with is set against others that they did something with."""
+    theirs = events.join(rows, on=["user", "session"], how="semi", nulls_equal=True)
+    dealings = theirs.group_by("user", "session", "item", day=pl.col("time") // DAY).agg(began=pl.min("time"))
+    has_acted = pl.any_horizontal(False, pl.selectors.starts_with(DID))
+    return rows.with_columns(others=pl.when(has_acted).then(others_near(rows, dealings)))
 
 
 def _with_acts(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:

@@ -22,10 +22,14 @@ class Study(NamedTuple):
 
 def study(answers: Answers, plain: Model, shop: Shop, config: Config) -> Study:
     base, count = Base(plain.recipe, forest_in(plain), shop.catalog), answers.table.height
+    if not config.surveys.levers:
+        return Study(
+            plain, "Surveys: surveys.levers is empty, so none is tried.", pl.DataFrame(), pl.DataFrame()
+        )
     choice = choose(base, answers, config.surveys.levers)
     if not choice.kept:
         finding = (
-            f"Surveys: {count:,} answers show no lever to help. It needs about {choice.answers_needed:,}."
+            f"Surveys: {count:,} answer(s) show no lever to help. It needs about {choice.answers_needed:,}."
         )
         return Study(plain, finding, choice.trials, pl.DataFrame())
     model, curve = balance(choice, base, answers, shop, config)

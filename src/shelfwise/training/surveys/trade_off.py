@@ -108,7 +108,7 @@ def _distilled(teacher: Engine, users: Ints) -> Effects:
     slate = Slate(teacher.block(Requests.of(users)), Ragged(count * np.arange(len(users) + 1), candidates))
     labels = _terms_of(teacher.score(slate)).astype(np.float64)
     labels = (labels - labels.mean()) / (labels.std() + 1e-12)
-    return fit_effects(slate.items, labels, np.ones(len(labels)), teacher.snapshot.catalog)
+    return fit_effects(slate.items, slate.requests, labels, np.ones(len(labels)), teacher.snapshot.catalog)
 
 
 def _terms_of(ranking: Ranking) -> np.ndarray:

@@ -18,6 +18,7 @@ def upgrade() -> None:
         Column("probability", Double),
         Column("recorded_at", BigInteger, nullable=False, index=True),
         *(Column(name, String) for name in ("answer", "reason")),
+        Column("score", Double),
         Column("answered_at", BigInteger),
     )
     op.create_table(
