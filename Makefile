@@ -32,6 +32,8 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.crashes
 	$(BIN)/python -m benchmarks.statistics
 	$(BIN)/python -m benchmarks.heads
+	$(BIN)/python -m benchmarks.composers
+	$(BIN)/python -m benchmarks.sequence
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.releases
 	$(BIN)/python -m benchmarks.surveys

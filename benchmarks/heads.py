@@ -85,8 +85,17 @@ def logistic_regression(features, labels, asked, names, with_ranks=True):
     return expit(encoded(asked) @ fit(inputs, labels, penalty))
 
 
-def trial(workspace, context, cut, end):
-    (workspace.folder / "shelfwise.toml").write_text(f"[labels]\nfrozen = true\ncontext = {context}")
+def kuairand(folder):
+    return Workspace.create(
+        folder, *(DATA / f"{name}.parquet" for name in ("log", "item_features", "user_features"))
+    )
+
+
+def fitted_before(workspace, context, cut, end, training=""):
+    """With the later impressions, as blocks of rows and their slates."""
+    (workspace.folder / "shelfwise.toml").write_text(
+        f"[labels]\nfrozen = true\ncontext = {context}\n[training]\n{training}"
+    )
     config, ledger = (folder := open_folder(workspace.folder)).config, Ledger.read(folder.store)
     shop = prepare(ledger.before(cut), config).shop
     engine = Engine(snapshot_of(shop), train(shop, config, SILENT).model, Occasion(cut))
@@ -94,7 +103,24 @@ def trial(workspace, context, cut, end):
         pl.col("time").is_between(cut, end, closed="left")
     )
     nothing = Since(shop.log, Period(0, cut, end), engine.snapshot.clock, frozen=True)
-    blocks = list(slates_seen(engine, later.drop_nulls([LABEL + action for action in ACTIONS]), nothing))
+    return (
+        shop,
+        engine,
+        config,
+        list(slates_seen(engine, later.drop_nulls([LABEL + action for action in ACTIONS]), nothing)),
+    )
+
+
+def item_rates(shop, test, action):
+    label = pl.col(LABEL + action)
+    rates = shop.impressions.group_by("item").agg(rate=label.sum(), count=label.count())
+    usual = shop.impressions.select(label.mean()).item()
+    rate = test.join(rates, on="item", how="left", maintain_order="left").fill_null(0)
+    return ((rate["rate"] + 20 * usual) / (rate["count"] + 20)).to_numpy()
+
+
+def trial(workspace, context, cut, end):
+    shop, engine, config, blocks = fitted_before(workspace, context, cut, end)
     test = pl.concat(rows for rows, _ in blocks)
     asked = np.vstack([np.hstack(features_of(slate)) for _, slate in blocks])
     heads = [engine.model.scorer.heads(slate) for _, slate in blocks]
@@ -102,13 +128,9 @@ def trial(workspace, context, cut, end):
     seen = pl.concat(part.impressions for part in parts)
     features = np.vstack([part.features for part in parts])
     for action in ACTIONS:
-        label = pl.col(LABEL + action)
-        rates = shop.impressions.group_by("item").agg(rate=label.sum(), count=label.count())
-        usual = shop.impressions.select(label.mean()).item()
-        rate = test.join(rates, on="item", how="left", maintain_order="left").fill_null(0)
         fitting = features, seen[LABEL + action].to_numpy(), asked, engine.model.recipe.features
         baselines = {
-            "smoothed item rate": ((rate["rate"] + 20 * usual) / (rate["count"] + 20)).to_numpy(),
+            "smoothed item rate": item_rates(shop, test, action),
             "logistic regression": logistic_regression(*fitting, with_ranks=False),
             "the same, with each feature's rank too": logistic_regression(*fitting),
         }
@@ -157,8 +179,7 @@ def page_times(workspace, models):
 
 def main(span):
     with TemporaryDirectory() as scratch:
-        files = [DATA / f"{name}.parquet" for name in ("log", "item_features", "user_features")]
-        workspace = Workspace.create(Path(scratch), *files)
+        workspace = kuairand(Path(scratch))
         show("KuaiRand, median HTTP page", page_times(workspace, with_and_without_heads(workspace)))
         rows = [row for context in ([], ["tab"]) for row in trial(workspace, context, *span)]
     columns = ["context", "head", "GAUC", "calibration error", "baseline", "its GAUC", "lead", "low", "high"]

@@ -132,6 +132,22 @@ def equality(workspace, traffic, yardstick):
         yield "the same, once their new events are folded in", equal_pages(server), None
 
 
+def hybrid(workspace, traffic, yardstick):
+    """It comes last, since it leaves another release live."""
+    workspace.train("generator")
+    workspace.releases.promote(compose="hybrid", force=True, reason="To be timed.")
+    yield from ((f"hybrid: {name}", *rest) for name, *rest in equality(workspace, traffic, yardstick))
+    with serving(workspace) as server:
+        for compose in "expected", "hybrid", "generator":
+            loads = [
+                request(server, "page", user_id=own, rows=6, cols=8, compose=compose)
+                for own in traffic.some_users(2000)
+            ]
+            median = np.median(together(closed_loop(server, loads, 1))[0])
+            yield f"median page by {compose}, ms", median, median / yardstick
+        assert not server.metric('shelfwise_fallbacks_total{reason="composer_timeout"}')
+
+
 def memory(workspace, traffic, yardstick):
     with serving(workspace, "refresh_seconds = 1") as server:
         for swap in range(1, 21):
@@ -161,7 +177,7 @@ def private_mib(pid):
     return int(own.split()[1]) / 1024 + sum(map(private_mib, children))
 
 
-PARTS = {part.__name__: part for part in (equality, pages, routes, memory, writes)}
+PARTS = {part.__name__: part for part in (equality, pages, routes, memory, writes, hybrid)}
 
 
 def main(names):

@@ -37,6 +37,18 @@ def trained(tmp_path_factory, grocer):
     return workspace
 
 
+@pytest.fixture(scope="session")
+def generative(tmp_path_factory, grocer):
+    """The same, with a generator."""
+    from shelfwise import Workspace
+    from tests.worlds import SMALL_GENERATOR, configure
+
+    workspace = Workspace.create(tmp_path_factory.mktemp("generative"), *grocer)
+    configure(workspace, SMALL_GENERATOR)
+    assert "Lambda" in workspace.train("generator").findings[-1]
+    return workspace
+
+
 @pytest.fixture
 def own_copy(trained, tmp_path):
     from shutil import copytree

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from shelfwise import InputError, Workspace
 from shelfwise.pages.composers import COMPOSERS
-from tests.worlds import AISLES, configure, day, grocer, log, shown
+from tests.worlds import AISLES, SMALL_GENERATOR, configure, day, grocer, log, shown
 
 WORLD = grocer(seed=5, per_aisle=80)  # too large to be scored whole
 ITEMS = WORLD.items.with_columns(
@@ -19,7 +19,8 @@ MODELS = [None, "rules"]
 def shop(tmp_path_factory):
     """The shop, and what each user may never see: u1 has turned against four items, and u2 avoids soap."""
     workspace = Workspace.create(tmp_path_factory.mktemp("rules"), WORLD.events, ITEMS)
-    assert workspace.train().learned
+    configure(workspace, SMALL_GENERATOR)
+    assert workspace.train("generator").learned
     disliked = shown(workspace.recommend("u1", top=4))
     workspace.import_data(
         log([("u1", item, 98, ("dismiss", "thumbs_down")[n % 2]) for n, item in enumerate(disliked)], "type")
@@ -129,12 +130,12 @@ def test_an_item_may_have_several_windows(trained):
 
 
 @pytest.mark.parametrize("compose", COMPOSERS)
-def test_pins_that_overflow_the_first_row_lead_the_next(trained, compose):
-    pins = shown(trained.recommend("u1", top=100))[-11:]
-    page = shown(trained.pages("u1", compose=compose, rules={"pins": pins}))
+def test_pins_that_overflow_the_first_row_lead_the_next(generative, compose):
+    pins = shown(generative.recommend("u1", top=100))[-11:]
+    page = shown(generative.pages("u1", compose=compose, rules={"pins": pins}))
     assert page[:8] == pins[:8]
     assert set(pins) <= set(page)
-    assert not set(pins) & set(shown(trained.pages("u1", compose=compose, page=2, rules={"pins": pins})))
+    assert not set(pins) & set(shown(generative.pages("u1", compose=compose, page=2, rules={"pins": pins})))
 
 
 def test_explain_accounts_for_every_product(shop):

@@ -7,7 +7,7 @@ from datetime import timedelta
 import polars as pl
 
 
-def check_pages(pages, world, rows=6, cols=8, shortest=3):
+def check_pages(pages, world, rows=6, cols=8, shortest=3, by_score=True):
     events, last = world.events, world.events["timestamp"].max()
     times = Counter(
         events.select("user_id", "item_id", pl.col("timestamp").dt.date()).unique().drop("timestamp").rows()
@@ -54,7 +54,7 @@ def check_pages(pages, world, rows=6, cols=8, shortest=3):
         for _, row in page.group_by("row"):
             assert row["position"].to_list() == list(range(row.height))
             assert min(shortest, cols) <= row.height <= cols
-            assert row["score"].is_sorted(descending=True)
+            assert row["score"].is_sorted(descending=True) or not by_score
         for item, kind, key, reason in page.select("item_id", "row_kind", "row_key", "reason").rows():
             assert {
                 "top_picks": key == "",

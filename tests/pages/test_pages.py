@@ -24,10 +24,15 @@ def expected_value(pages):
 
 @pytest.mark.parametrize("compose", COMPOSERS)
 class TestEveryComposer:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def trained(cls, generative):
+        return generative
+
     @given(rows=st.integers(1, 12), cols=st.integers(1, 14), kinds=st.sets(st.sampled_from(list(ROW_KINDS))))
     def test_any_shape_keeps_every_promise(self, trained, grocer, compose, rows, cols, kinds):
         pages = trained.pages(USERS[-4:], rows, cols, compose=compose, row_kinds=sorted(kinds) or None)
-        check_pages(pages, grocer, rows, cols)
+        check_pages(pages, grocer, rows, cols, by_score=compose != "generator")
         assert set(pages["row_kind"]) <= set(kinds or ROW_KINDS)
         if not kinds:
             assert pages.select("user_id", "row").n_unique() == 4 * rows
@@ -35,7 +40,7 @@ class TestEveryComposer:
     def test_short_rows_are_replaced(self, own_copy, grocer, compose):
         (own_copy.folder / "shelfwise.toml").write_text("[pages]\nmin_length = 8")
         pages = own_copy.pages(USERS, compose=compose)
-        check_pages(pages, grocer, shortest=8)
+        check_pages(pages, grocer, shortest=8, by_score=compose != "generator")
         assert pages.height == 48 * len(USERS)
 
     def test_pinned_rows_come_first_and_one_that_cannot_be_filled_is_replaced(self, trained, compose):

@@ -15,6 +15,7 @@ from shelfwise.candidates.together import companions
 from shelfwise.candidates.wants import PROFILE_PULL, wants_of
 from shelfwise.core.arrays import NONE, Flags, Floats, Ragged, Table, blank_table, new_starts
 from shelfwise.core.lists import kept, lists_at
+from shelfwise.networks.networks import Networks
 from shelfwise.snapshot.exposure import Seen
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Snapshot
@@ -28,14 +29,21 @@ class Block:
     """Each history is read once, here, for sources, features, rows and reasons alike."""
 
     def __init__(
-        self, snapshot: Snapshot, plan: Plan, stock: Stock, occasion: Occasion, requests: Requests
+        self,
+        snapshot: Snapshot,
+        plan: Plan,
+        stock: Stock,
+        occasion: Occasion,
+        requests: Requests,
+        networks: Networks,
     ) -> None:
         self.snapshot, self.plan, self.stock, self.occasion = snapshot, plan, stock, occasion
         self.users, self.seeds, catalog = requests.users, requests.seeds, snapshot.catalog
-        self._context = requests.context
+        self._context, self.networks = requests.context, networks
+        self.histories = requests.histories(snapshot)
         # Scratch space for `slot_of`, by item or by token.
         self.slots = slots = np.empty(max(len(catalog.norms), len(catalog.tokens), 1), np.int32)
-        self.habits, self.shoppers = summarise(requests.histories(snapshot), slots)
+        self.habits, self.shoppers = summarise(self.histories, slots)
 
         profiles = requests.profiles or snapshot.profiles
         profile = profiles.of_user[:-1] if requests.profiles else profiles.of_user[requests.users]

@@ -24,7 +24,9 @@ def pages(
     asking: Any,
     rows: Annotated[int | None, Option(help="Rows on a page.")] = None,
     cols: Annotated[int | None, Option(help="Items in a row.")] = None,
-    compose: Annotated[str | None, Option(metavar="NAME", help="expected or rule.")] = None,
+    compose: Annotated[
+        str | None, Option(metavar="NAME", help="expected, rule, hybrid or generator.")
+    ] = None,
     row_kinds: Annotated[str | None, Option(metavar="A,B", help="Use only these kinds of row.")] = None,
     pin: Annotated[o.Many, Option(metavar="KIND", help="A first row: a kind or category:NAME.")] = None,
     page: Annotated[int, Option(help="A later page leaves out the earlier ones.")] = 1,

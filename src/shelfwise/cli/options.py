@@ -30,6 +30,7 @@ ModelId = Annotated[
 Out = Annotated[
     Path | None, Option(metavar="FILE", help="Write .csv, .parquet or .jsonl, and print no table.")
 ]
+With = Annotated[Many, Option("--with", metavar="NAME", help="Train a network too: generator or sequence.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Moment = Annotated[
     datetime | None,

@@ -23,6 +23,13 @@ def lists_at(lists: Ragged[Any], which: NDArray[Any]) -> Ragged[Any]:
     return Ragged(starts, lists.values.take(_places_at(lists.starts, which.astype(np.int64), starts)))
 
 
+def last_of(lists: Ragged[Any], count: int) -> Ragged[Any]:
+    """The last values of each list."""
+    ends = lists.starts[1:]
+    bounds = np.column_stack([np.maximum(lists.starts[:-1], ends - count), ends]).ravel()
+    return lists_at(Ragged(bounds, lists.values), np.arange(0, len(bounds), 2))
+
+
 def joined(first: Ragged[Any], second: Ragged[Any]) -> Ragged[Any]:
     """Each list of `first`, followed by the same list of `second`."""
     if not len(second.values):

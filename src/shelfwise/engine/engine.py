@@ -13,7 +13,7 @@ from shelfwise.candidates.stock import stock_of
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, starts_by
 from shelfwise.core.caches import Recent
 from shelfwise.engine.shown import Shown, shown_of
-from shelfwise.pages.composers import COMPOSERS
+from shelfwise.pages.composers import COMPOSERS, composer_for
 from shelfwise.pages.exploration import explore
 from shelfwise.pages.grid import Composer, one_row
 from shelfwise.pages.layout import Layout, PageConfig, layout_of
@@ -46,7 +46,9 @@ class Engine:
         return engine
 
     def block(self, requests: Requests) -> Block:
-        return Block(self.snapshot, self.model.recipe.plan, self.stock, self.occasion, requests)
+        return Block(
+            self.snapshot, self.model.recipe.plan, self.stock, self.occasion, requests, self.model.networks
+        )
 
     def candidates(self, requests: Requests, wanted: int = 0) -> tuple[Block, Candidates]:
         block, offered = self.block(requests), len(self.stock.popular)
@@ -70,7 +72,9 @@ class Engine:
     def compose(self, ranking: Ranking, config: PageConfig, composer: Composer | None = None) -> Table[Shown]:
         layout = self.layout(config)
         shelves = shelves_of(ranking, config.row_kinds, layout)
-        grid = (composer or COMPOSERS[config.compose])(shelves, layout)
+        grid = (composer or COMPOSERS[composer_for(config.compose, self.model.networks)])(
+            ranking, shelves, layout
+        )
         probabilities = explore(ranking.slate, shelves, grid)
         request, row, position = filled = (grid.slots != NONE).nonzero()
         shelf = shelves.table.take(grid.rows[request, row])

@@ -25,6 +25,7 @@ from shelfwise.features.exposure import (
 from shelfwise.features.fit import FitFeatures, NearbyFeatures, fit_features, nearby_features
 from shelfwise.features.habit import HabitFeatures, habit_features
 from shelfwise.features.neighbour import NeighbourFeatures, neighbour_features
+from shelfwise.features.sequence import sequence_log_odds
 from shelfwise.features.shopper import SegmentFeatures, ShopperFeatures, segment_features, shopper_features
 from shelfwise.snapshot.item_stats import ItemStats
 from shelfwise.snapshot.plan import Plan
@@ -75,10 +76,15 @@ def feature_names(plan: Plan, for_heads: bool = True) -> tuple[str, ...]:
 
 
 def features_of(slate: Slate, for_heads: bool = True) -> list[Floats]:
-    """A [candidate, feature] matrix for each group. Side by side, their columns are `feature_names`."""
+    """A [candidate, feature] matrix for each group. Side by side, their columns are `feature_names`.
+
+    A model with a sequential ranker has that one's log odds after them.
+    """
     matrices = []
     for group in groups_of(slate.block.plan, for_heads).values():
         width = len(group.record.__annotations__) * len(group.columns(slate.block.plan))
         if width:
             matrices.append(np.asarray(group.compute(slate)).view(np.float32).reshape(len(slate), width))
+    if for_heads and (network := slate.block.networks.sequence):
+        matrices.append(sequence_log_odds(network, slate, np.hstack(matrices)))
     return matrices

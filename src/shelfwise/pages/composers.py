@@ -2,59 +2,69 @@
 
 import numpy as np
 
-from shelfwise.core.arrays import NONE, Flags, Ints
-from shelfwise.core.kernels import kernel
+from shelfwise.core.arrays import lengths_of
+from shelfwise.networks.networks import Generator, Network, Networks
+from shelfwise.pages.dealing import dealt_again, dealt_best
+from shelfwise.pages.drafts import Draft
+from shelfwise.pages.generating import with_chosen_rows, written
 from shelfwise.pages.grid import Composer, Grid, fill_rows
 from shelfwise.pages.layout import Layout
 from shelfwise.pages.shelves import Shelves
+from shelfwise.ranking.ranking import Ranking
 
 RULE_ITEMS = 8
+GENERATIVE = ("generator", "hybrid")
 
 
-def rule(shelves: Shelves, layout: Layout) -> Grid:
+def rule(ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
     """Rows ordered once, by the sum of their best scores."""
     return fill_rows(shelves, layout, np.ones(RULE_ITEMS, np.float32), afresh=False)
 
 
-def expected(shelves: Shelves, layout: Layout) -> Grid:
+def expected(ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
     """The greatest sum of value times the chance of being looked at.
 
-    Rows are chosen one by one for what they add. Then the items are dealt again, best slot first,
-    since the start of a low row is seen more than the end of a high one.
+    Rows are chosen one by one for what they add. Then the items are dealt again.
     """
-    grid = fill_rows(shelves, layout, layout.weights[0], afresh=True)
-    best_slots = np.argsort(-layout.weights.ravel(), kind="stable").astype(np.int32)
-    _deal_again(shelves, layout, best_slots, np.zeros(len(shelves.values), np.bool_), grid)
+    return dealt_again(shelves, layout, fill_rows(shelves, layout, layout.weights[0], afresh=True))
+
+
+def generator(ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
+    grid = written(_generator_of(ranking), Draft(ranking, shelves, layout))
+    return _but_for_strangers(grid, ranking, shelves, layout)
+
+
+def hybrid(ranking: Ranking, shelves: Shelves, layout: Layout, trust: float | None = None) -> Grid:
+    network = _generator_of(ranking)
+    trust = network.weights.trust.item() if trust is None else trust
+    grid = dealt_again(shelves, layout, with_chosen_rows(network, Draft(ranking, shelves, layout), trust))
+    if not len(ranking.slate.block.occasion.policy.pins):  # A pin's place is not by its value.
+        grid = dealt_best(shelves, layout, grid)
+    return _but_for_strangers(grid, ranking, shelves, layout)
+
+
+def composer_for(name: str, networks: Networks) -> str:
+    """Without a generator, `expected` stands in for those that need one."""
+    return "expected" if name in GENERATIVE and not networks.generator else name
+
+
+def _generator_of(ranking: Ranking) -> Network[Generator]:
+    network = ranking.slate.block.networks.generator
+    assert network
+    return network
+
+
+def _but_for_strangers(grid: Grid, ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
+    """The generator knows nothing of someone with no events."""
+    if (is_stranger := lengths_of(ranking.slate.block.histories.starts) == 0).any():
+        for own, usual in zip(grid, expected(ranking, shelves, layout), strict=True):
+            own[is_stranger] = usual[is_stranger]
     return grid
 
 
-@kernel
-def _deal_again(shelves: Shelves, layout: Layout, best_slots: Ints, placed: Flags, grid: Grid) -> None:
-    rows, cols = layout.weights.shape
-    dealt, next_member = np.empty((rows, cols), np.int32), np.empty(rows, np.int32)
-    for request in range(len(grid.rows)):
-        gain, too_short = 0.0, False
-        for slot in best_slots:
-            row, position = divmod(slot, cols)
-            dealt[row, position] = NONE
-            if grid.rows[request, row] == NONE:
-                continue
-            shelf = shelves.table[grid.rows[request, row]]
-            n = next_member[row] if position else shelf.start
-            while n < shelf.end and placed[shelves.members[n]]:
-                n += 1
-            next_member[row] = n
-            if n < shelf.end:
-                dealt[row, position] = shelves.members[n]
-                placed[shelves.members[n]] = True
-                gain += layout.weights[row, position] * shelves.values[shelves.members[n]]
-            elif position < layout.shortest:
-                too_short = True
-            if grid.slots[request, row, position] != NONE:
-                gain -= layout.weights[row, position] * shelves.values[grid.slots[request, row, position]]
-        if gain > 0 and not too_short:
-            for slot in best_slots:
-                grid.slots[request, slot // cols, slot % cols] = dealt[slot // cols, slot % cols]
-
-
-COMPOSERS: dict[str, Composer] = {"rule": rule, "expected": expected}
+COMPOSERS: dict[str, Composer] = {
+    "rule": rule,
+    "expected": expected,
+    "generator": generator,
+    "hybrid": hybrid,
+}

@@ -8,6 +8,7 @@ from shelfwise.core.arrays import NONE, Flags, Floats, Ints
 from shelfwise.core.kernels import kernel, step
 from shelfwise.pages.layout import Layout
 from shelfwise.pages.shelves import Shelf, Shelves
+from shelfwise.ranking.ranking import Ranking
 
 USED = -np.inf
 
@@ -18,8 +19,13 @@ class Grid(NamedTuple):
 
 
 class Composer(Protocol):
-    def __call__(self, shelves: Shelves, layout: Layout) -> Grid:
+    def __call__(self, ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
         """Rows without holes, none shorter than the layout allows, and no candidate twice."""
+
+
+def empty_grid(shelves: Shelves, layout: Layout) -> Grid:
+    requests, (rows, cols) = len(shelves.starts) - 1, layout.weights.shape
+    return Grid(np.full((requests, rows), NONE, np.int32), np.full((requests, rows, cols), NONE, np.int32))
 
 
 def fill_rows(shelves: Shelves, layout: Layout, worth: Floats, afresh: bool) -> Grid:
@@ -27,10 +33,9 @@ def fill_rows(shelves: Shelves, layout: Layout, worth: Floats, afresh: bool) -> 
 
     A shelf's worth is its best items' values times `worth`. With `afresh`, items already placed don't count.
     """
-    requests, (rows, cols) = len(shelves.starts) - 1, layout.weights.shape
-    grid = Grid(np.full((requests, rows), NONE, np.int32), np.full((requests, rows, cols), NONE, np.int32))
+    grid = empty_grid(shelves, layout)
     placed = np.zeros(len(shelves.values), np.bool_)
-    _fill(shelves, layout, worth, afresh, placed, np.empty(shelves.starts[-1], np.float32), grid)
+    fill(shelves, layout, worth, afresh, placed, np.empty(shelves.starts[-1], np.float32), grid)
     return grid
 
 
@@ -57,13 +62,19 @@ def _worth(shelves: Shelves, shelf: Shelf, worth: Floats, placed: Flags) -> floa
 
 
 @step
+def standing_of(shelf: Shelf, layout: Layout, row: int) -> int:
+    """A row takes a pinned shelf if there is any, and a spare one only if there is no other."""
+    pin = layout.pins[row]
+    is_pinned = shelf.kind == pin.kind and (pin.key == NONE or pin.key == shelf.key)
+    return 3 if is_pinned else 1 if shelf.kind == layout.spare else 2
+
+
+@step
 def _leader(shelves: Shelves, layout: Layout, row: int, first: int, last: int, worths: Floats) -> int:
-    """The unused shelf that is worth most: a pinned one if there is any, and a spare one only if no other."""
-    pin, best, best_standing = layout.pins[row], NONE, 0
+    """The unused shelf that is worth most, of those with the highest standing."""
+    best, best_standing = NONE, 0
     for s in range(first, last):
-        shelf = shelves.table[s]
-        is_pinned = shelf.kind == pin.kind and (pin.key == NONE or pin.key == shelf.key)
-        standing = 3 if is_pinned else 1 if shelf.kind == layout.spare else 2
+        standing = standing_of(shelves.table[s], layout, row)
         if worths[s] > USED and (
             standing > best_standing or (standing == best_standing and worths[s] > worths[best])
         ):
@@ -72,9 +83,10 @@ def _leader(shelves: Shelves, layout: Layout, row: int, first: int, last: int, w
 
 
 @kernel
-def _fill(
+def fill(
     shelves: Shelves, layout: Layout, worth: Floats, afresh: bool, placed: Flags, worths: Floats, grid: Grid
 ) -> None:
+    """A row that the grid has a shelf for already keeps it."""
     rows, cols = layout.weights.shape
     for request in range(len(grid.rows)):
         first, last = shelves.starts[request], shelves.starts[request + 1]
@@ -82,14 +94,15 @@ def _fill(
             worths[s] = _worth(shelves, shelves.table[s], worth, placed)
         row = 0
         while row < rows:
-            best = _leader(shelves, layout, row, first, last, worths)
+            settled, grid.rows[request, row] = grid.rows[request, row], NONE
+            best = _leader(shelves, layout, row, first, last, worths) if settled == NONE else settled
             if best == NONE:
                 break
             # Worth only falls as the page fills, so only the leader's needs to be brought up to date.
             shelf, before = shelves.table[best], worths[best]
             if afresh:
                 worths[best] = _worth(shelves, shelf, worth, placed)
-                if worths[best] < before:
+                if worths[best] < before and settled == NONE:
                     continue
             length = 0
             for n in range(shelf.start, shelf.end):

@@ -7,7 +7,7 @@ import numpy as np
 
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.stock import Stock
-from shelfwise.core.arrays import NONE, Floats, Table, new_table
+from shelfwise.core.arrays import NONE, Floats, Ints, Table, new_table
 from shelfwise.core.settings import Settings, require_one_of
 from shelfwise.pages.row_kinds import KIND_CODES, ROW_KINDS
 from shelfwise.snapshot.catalog import Catalog
@@ -47,6 +47,7 @@ class Pin:
 
 class Layout(NamedTuple):
     weights: Floats  # [row, position]: how likely a slot is to be looked at
+    best_slots: Ints  # of the flattened weights, the likeliest first
     shortest: int
     pins: Table[Pin]  # by row
     pinned: int  # how many of the first rows were pinned by name
@@ -75,7 +76,9 @@ def layout_of(config: PageConfig, stock: Stock, occasion: Occasion) -> Layout:
         _category(pin.partition(":")[2], catalog) if pin and ":" in pin else NONE for pin in wanted
     ]
     shortest = min(config.min_length, cols, max(len(stock.popular), 1))
-    return Layout(slot_weights(rows, cols), shortest, pins, pinned, KIND_CODES["more_picks"])
+    weights = slot_weights(rows, cols)
+    best_slots = np.argsort(-weights.ravel(), kind="stable").astype(np.int32)
+    return Layout(weights, best_slots, shortest, pins, pinned, KIND_CODES["more_picks"])
 
 
 def _category(name: str, catalog: Catalog) -> int:

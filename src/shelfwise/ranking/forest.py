@@ -17,6 +17,8 @@ from shelfwise.core.arrays import Floats, Ints, Longs, Ragged, Table
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.kernels import kernel, step
 from shelfwise.features.groups import features_of
+from shelfwise.features.sequence import sequence_names
+from shelfwise.networks.networks import Networks
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.plan import Plan
 
@@ -67,7 +69,19 @@ class Forest(NamedTuple):
         return sums.reshape(len(sums), -1)[:, :rows]
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
-        return heads_of(self.log_odds(features_of(slate)), slate.block.plan)
+        features = features_of(slate)
+        block = slate.block
+        return heads_of(self.log_odds(features), block.plan) | sequence_heads(
+            block.networks, block.plan, features[-1]
+        )
+
+
+def sequence_heads(networks: Networks, plan: Plan, features: Floats) -> dict[str, Floats]:
+    """The sequential ranker's own predictions, which are the trees' last features."""
+    if not networks.sequence:
+        return {}
+    names = sequence_names(plan)
+    return dict(zip(names, 1 / (1 + np.exp(-features.T[-len(names) :])), strict=True))
 
 
 def heads_of(log_odds: Floats, plan: Plan) -> dict[str, Floats]:

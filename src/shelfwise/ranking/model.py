@@ -1,12 +1,13 @@
 """A model: a scorer, and every choice that it was made under."""
 
 import hashlib
-from typing import Annotated, NamedTuple, cast
+from typing import Annotated, Literal, NamedTuple, cast
 
 import msgspec
 
 from shelfwise.core.bundles import parts_of
 from shelfwise.core.settings import Settings
+from shelfwise.networks.networks import NO_NETWORKS, Networks
 from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.rules import PARTS, Rules, ScoringConfig
 from shelfwise.ranking.satisfaction import Surveyed, SurveyTerms
@@ -20,6 +21,12 @@ class TrainingConfig(Settings, frozen=True):
     impressions: Annotated[int, msgspec.Meta(ge=1000)] = 400_000  # the same, for the heads
     trees: Annotated[int, msgspec.Meta(ge=1, le=5000)] = 100
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+    networks: tuple[Literal["generator", "sequence"], ...] = msgspec.field(default=(), name="with")
+    pages: Annotated[int, msgspec.Meta(ge=100)] = 24_000  # for the generator to learn from
+    width: Literal[32, 64, 128, 256] = 32  # this and the next three are of both networks
+    layers: Annotated[int, msgspec.Meta(ge=1, le=12)] = 2
+    epochs: Annotated[int, msgspec.Meta(ge=1, le=100)] = 2
+    side_channel: bool = True
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -54,18 +61,20 @@ class ValueVersion(msgspec.Struct, frozen=True):
         return f"{self.model}-{_digest(self)[:6]}"
 
     def of(self, model: "Model") -> "Model":
-        return Model(self.id, msgspec.structs.replace(model.recipe, weights=self.weights), model.scorer)
+        return model._replace(id=self.id, recipe=msgspec.structs.replace(model.recipe, weights=self.weights))
 
 
 class Model(NamedTuple):
     id: str  # a hash of its parameters and settings, and of nothing else
     recipe: Recipe
     scorer: Scorer
+    networks: Networks = NO_NETWORKS
 
 
-def learned_model(recipe: Recipe, forest: Forest) -> Model:
+def learned_model(recipe: Recipe, forest: Forest, networks: Networks = NO_NETWORKS) -> Model:
     scorer = Surveyed(forest, recipe.survey) if recipe.survey else forest
-    return Model(_digest(recipe, *(array.tobytes() for _, array in parts_of(forest))), recipe, scorer)
+    arrays = (array.tobytes() for own in (forest, *networks.by_name().values()) for _, array in parts_of(own))
+    return Model(_digest(recipe, *arrays), recipe, scorer, networks)
 
 
 def forest_in(model: Model) -> Forest:

@@ -10,7 +10,7 @@ from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import NONE, Floats, owners_of
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.features.groups import features_of
-from shelfwise.ranking.forest import Forest, heads_of
+from shelfwise.ranking.forest import Forest, heads_of, sequence_heads
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.snapshot.plan import Plan
 
@@ -62,7 +62,9 @@ class Surveyed:
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
         effects = self.by_item(slate.block.snapshot.catalog).take(slate.items, axis=1)
-        return self.heads_from(self.forest.log_odds(features_of(slate)), effects, slate.block.plan)
+        features = features_of(slate)
+        heads = self.heads_from(self.forest.log_odds(features), effects, slate.block.plan)
+        return heads | sequence_heads(slate.block.networks, slate.block.plan, features[-1])
 
     def heads_from(self, sums: Floats, effects: Floats, plan: Plan) -> dict[str, Floats]:
         log_odds, own = sums[: 1 + len(plan.heads)], zip(sums[1 + len(plan.heads) :], effects, strict=False)

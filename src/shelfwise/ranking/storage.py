@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -10,6 +11,8 @@ from shelfwise.core.bundles import read_bundle, write_bundle
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.features.groups import feature_names
+from shelfwise.features.sequence import sequence_names
+from shelfwise.networks.networks import KINDS, Network, Networks
 from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.model import Model, Recipe, RulesVersion, ValueVersion, forest_in, learned_model
 from shelfwise.ranking.value import weights_for
@@ -41,6 +44,8 @@ def save_model(model: Model, until: int, models: Path) -> None:
     """Keep a learned model, and make it the newest."""
     with atomically(models / model.id) as staged:
         write_bundle(forest_in(model), staged)
+        for name, weights in model.networks.by_name().items():
+            write_bundle(weights, staged / name)
         _describe(_Description(FORMAT, recipe=model.recipe, trained_until=until), staged)
     mark_newest(model.id, models)
 
@@ -71,7 +76,9 @@ def find_model(
 
 
 def reweighed(model: Model, value: Mapping[str, float], models: Path) -> Model:
-    version = ValueVersion(model.id, model.recipe.weights | weights_for(model.recipe.plan, value))
+    version = ValueVersion(
+        model.id, model.recipe.weights | weights_for(model.recipe.plan, value, model.recipe.features)
+    )
     if version.weights == model.recipe.weights:
         return model
     save_version(version, models)
@@ -94,14 +101,30 @@ def load_model(model_id: str, models: Path) -> Model | RulesVersion:
         description = msgspec.json.decode(text, type=_Description)
         model: Model | RulesVersion | None = description.rules
         if recipe := description.recipe:
-            model = learned_model(recipe, read_bundle(Forest, folder, mapped=False))
+            model = learned_model(recipe, read_bundle(Forest, folder, mapped=False), _networks_in(folder))
         elif description.value and isinstance(trees := load_model(description.value.model, models), Model):
             model = description.value.of(trees)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{folder} is damaged ({error}). Run `shelfwise train` again.") from error
-    if not model or model.id != model_id or (recipe and recipe.features != feature_names(recipe.plan)):
+    if not model or model.id != model_id or (recipe and not _has_its_features(model)):
         raise InputError(f"{folder} is not the model that its name says. Run `shelfwise train` again.")
     return model
+
+
+def _networks_in(folder: Path) -> Networks:
+    found: dict[str, Any] = {
+        name: read_bundle(kind, folder / name, mapped=False)
+        for name, kind in KINDS.items()
+        if (folder / name).exists()
+    }
+    return Networks(**{name: Network(weights) for name, weights in found.items()})
+
+
+def _has_its_features(model: Any) -> bool:
+    plan = model.recipe.plan
+    return bool(
+        model.recipe.features == feature_names(plan) + sequence_names(plan) * bool(model.networks.sequence)
+    )
 
 
 def _describe(description: _Description, folder: Path) -> None:

@@ -1,8 +1,9 @@
 """The value formula: V is the sum of each head's prediction times its weight."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from shelfwise.core.events import WATCH_TIME
+from shelfwise.features.sequence import SEQUENCE
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.plan import Plan
 
@@ -24,9 +25,15 @@ DEFAULT_WEIGHTS = {
 }
 
 
-def weights_for(plan: Plan, configured: Mapping[str, float]) -> dict[str, float]:
-    """An action of your own may be good or bad, so it weighs nothing until the config says."""
+def weights_for(
+    plan: Plan, configured: Mapping[str, float], features: Sequence[str] = ()
+) -> dict[str, float]:
+    """An action of your own may be good or bad, so it weighs nothing until the config says.
+
+    Nor do the sequential ranker's heads, which are among the `features`.
+    """
+    sequence = [name for name in features if name.startswith(SEQUENCE) and name in configured]
     return {
         name: float(configured.get(name, DEFAULT_WEIGHTS.get(name, 0)))
-        for name in (TARGET, *dict(plan.heads))
+        for name in (TARGET, *dict(plan.heads), *sequence)
     }

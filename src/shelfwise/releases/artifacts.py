@@ -1,5 +1,6 @@
 """What is kept beside a model: where it came from, how it did, and its card."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,9 @@ LIMITS = """## Limits
 """
 
 
-def write_origin(folder: Folder, model: Model, dataset: Dataset, surveys: "Study | None") -> None:
+def write_origin(
+    folder: Folder, model: Model, dataset: Dataset, surveys: "Study | None", findings: Sequence[str]
+) -> None:
     features = [
         {"name": name, "group": name.partition(".")[0], "type": "float32"} for name in model.recipe.features
     ]
@@ -38,11 +41,13 @@ def write_origin(folder: Folder, model: Model, dataset: Dataset, surveys: "Study
         f"# Model {model.id}\n",
         f"Boosted trees over {len(features)} features, for ranking one shop's items. "
         f"It predicts `{plan.target}` within {describe_duration(plan.horizon)}, and ranks by {value}.\n",
+        *(f"It has a {name} network too.\n" for name in model.networks.by_name()),
         "## Data\n",
         f"{rows['events']:,} events of {rows.get('user_ids', 0):,} users and {rows['item_ids']:,} items, "
         f"from {iso(dataset.first_event)} to {iso(dataset.last_event)}: "
         f"{dataset.examples:,} examples at {dataset.cuts} past moments.\n",
         *([f"{plain(surveys.finding)}\n"] if surveys else []),
+        *(f"{own}\n" for own in findings),
         LIMITS,
         f"{HOW_IT_DID}\n\n{NOT_EVALUATED}\n",
     ]

@@ -5,7 +5,10 @@ from typing import NamedTuple
 from shelfwise.core.errors import InputError
 from shelfwise.folder.config_file import read_sections
 from shelfwise.folder.folder import Folder
+from shelfwise.pages.composers import GENERATIVE, composer_for
+from shelfwise.ranking.model import Model
 from shelfwise.ranking.storage import reweighed
+from shelfwise.releases.composer_contest import last_contest
 from shelfwise.releases.loading import release_of
 from shelfwise.releases.standing import Release, Standing
 from shelfwise.store.models import NEWEST, RULES, trained_id
@@ -22,9 +25,24 @@ class Asked(NamedTuple):
 def candidate_for(asked: Asked, folder: Folder, standing: Standing) -> Release:
     if standing.trial and not (asked.model or asked.compose):
         return standing.trial.release
-    # A composer that has won its place keeps it, unless the config names one.
-    compose = asked.compose or configured_composer(folder) or standing.live.compose
-    return release_of(folder.model(asked.model or NEWEST), folder.config, compose)
+    model, named = folder.model(asked.model or NEWEST), asked.compose or configured_composer(folder)
+    # A composer that has won its place keeps it, unless one is named.
+    kept = standing.live.compose and composer_for(standing.live.compose, model.networks)
+    if _may_contest(model, standing) and (contest := last_contest(folder, model.id)):
+        kept = contest.release.compose
+    return release_of(model, folder.config, named or kept)
+
+
+def awaits_contest(asked: Asked, folder: Folder, standing: Standing, release: Release) -> bool:
+    """Whether nothing has said yet if its generator should choose the rows."""
+    if asked.compose or configured_composer(folder) or standing.trial:
+        return False
+    return _may_contest(folder.model(release.model), standing) and not last_contest(folder, release.model)
+
+
+def _may_contest(model: Model, standing: Standing) -> bool:
+    live = standing.live
+    return bool(model.networks.generator) and model.id != live.model and live.compose not in GENERATIVE
 
 
 def variant_for(asked: Asked, folder: Folder, standing: Standing) -> Release:

@@ -17,7 +17,7 @@ from shelfwise.releases.standing import Release, Standing
 from shelfwise.store.models import DECISIONS
 
 FORMAT = 1
-Action = Literal["gate", "shadow", "canary", "ab", "ramp", "stop", "promote", "rollback"]
+Action = Literal["composer", "gate", "shadow", "canary", "ab", "ramp", "stop", "promote", "rollback"]
 LIMITS = {
     "offline": "Offline: measured on what people did under other pages, so it shows no lift.",
     "shadow": "Shadow: live requests, but nobody saw the answers, so it shows faults and no lift.",

@@ -81,7 +81,7 @@ def _on_fresh_answers(folder: Folder, model: Model, ledger: Ledger) -> Check:
     if prompts is None or dataset is None:
         return Check(False, "It learned from surveys, and there are no fresh answers to judge it by.")
     shop = shop_of(ledger, model.recipe.plan)
-    answers = fresh(answers_in(prompts, shop, model.recipe, config), dataset.answers_until)
+    answers = fresh(answers_in(prompts, shop, model.recipe, config, model.networks), dataset.answers_until)
     correlation, errors = lift_by_terms(model, answers, shop.catalog)
     passed = answers.table.height >= FEWEST_FRESH and errors > ERRORS_EACH_WAY
     finding = (

@@ -57,4 +57,10 @@ def _recipe(folder: Folder, release: Release) -> object:
         return model.id
     settings = json.loads(kept.read_bytes())
     chosen = [settings[name] for name in ("learning", "labels", "training")]
-    return *chosen, recipe.limits, weights_for(plan, recipe.weights), plan.target, plan.repeats
+    return (
+        *chosen,
+        recipe.limits,
+        weights_for(plan, recipe.weights, recipe.features),
+        plan.target,
+        plan.repeats,
+    )

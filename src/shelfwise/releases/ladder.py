@@ -11,7 +11,14 @@ from shelfwise.core.errors import ConflictError, GateError, InputError
 from shelfwise.core.progress import Progress, notices
 from shelfwise.folder.folder import Folder
 from shelfwise.folder.journals import connected
-from shelfwise.releases.candidates import Asked, candidate_for, configured_composer, variant_for
+from shelfwise.releases.candidates import (
+    Asked,
+    awaits_contest,
+    candidate_for,
+    configured_composer,
+    variant_for,
+)
+from shelfwise.releases.composer_contest import last_contest, run_contest
 from shelfwise.releases.decisions import Action, Decision, Decisions, Evidence
 from shelfwise.releases.gate import run_gate
 from shelfwise.releases.gate_plans import as_recorded, budget_spent, gate_plan
@@ -49,6 +56,9 @@ class Ladder:
         self._decisions = Decisions(folder.path)
         self._standing = self._decisions.standing()
         self.release = (variant_for if of_live else candidate_for)(asked, folder, self._standing)
+        if not of_live and awaits_contest(asked, folder, self._standing, self.release):
+            self.release, evidence = run_contest(folder, self.release, progress)
+            self._record("composer", lambda standing, _: standing, [evidence], [])
         if self.release == self._standing.live:
             raise ConflictError(f"{self.release.name} is live already.")
 
@@ -102,6 +112,8 @@ class Ladder:
         if not trial or trial.kind == SHADOW:
             notes += [] if trial else [NO_SHADOW]
             notes += [NO_CANARY, outlook(folder.store, folder.settings.releasing)]
+        if (contest := last_contest(folder, self.release.model)) and contest.release == self.release:
+            notes.append(contest.evidence[0].findings[0])
         return self._record(
             "promote",
             lambda standing, number: standing.promoting(self.release, number, now()),

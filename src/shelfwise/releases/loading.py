@@ -5,11 +5,12 @@ import os
 import msgspec
 from msgspec.structs import replace
 
+from shelfwise.core.errors import InputError
 from shelfwise.core.settings import checked, require_one_of
 from shelfwise.engine.config import Config
 from shelfwise.engine.loaded import Loaded
 from shelfwise.folder.folder import Folder
-from shelfwise.pages.composers import COMPOSERS
+from shelfwise.pages.composers import COMPOSERS, composer_for
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.rules import Rules, ScoringConfig
 from shelfwise.releases.standing import Release
@@ -20,6 +21,10 @@ FORCE_COMPOSER = "SHELFWISE_FORCE_COMPOSER"
 
 def release_of(model: Model, config: Config, compose: str | None = None) -> Release:
     require_one_of(COMPOSERS, compose := compose or config.pages.compose, "composer")
+    if composer_for(compose, model.networks) != compose:
+        raise InputError(
+            f"{compose} needs a generator, and {model.id} has none. Use `train --with generator`."
+        )
     scoring = model.scorer.config if isinstance(model.scorer, Rules) else config.scoring
     return Release(model.id, compose, msgspec.json.decode(msgspec.json.encode(scoring)))
 

@@ -18,7 +18,7 @@ def reminders(workspace: Path, store: Store) -> list[str]:
     judged = {
         trained_id(own.release.model)
         for own in decisions.all()
-        if own.action != "gate" or not own.evidence[0].passed
+        if own.action != "composer" and (own.action != "gate" or not own.evidence[0].passed)
     }
     if (newest := newest_model_id(models)) and newest not in judged:
         found.append(

@@ -1,22 +1,25 @@
 """The sides of a comparison: each a model and a composer that have seen nothing of the period judged."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from shelfwise.candidates.business import BusinessConfig
+from shelfwise.core.caches import Recent
 from shelfwise.core.durations import MINUTE, iso
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
 from shelfwise.engine.config import Config, Scene
 from shelfwise.engine.engine import Engine
 from shelfwise.engine.loaded import Loaded
+from shelfwise.pages.composers import GENERATIVE
 from shelfwise.pages.layout import PageConfig
 from shelfwise.ranking.baselines import BASELINE_LIMITS, BASELINES
-from shelfwise.ranking.model import Model, Recipe, rules_model
+from shelfwise.ranking.model import Model, Recipe, TrainingConfig, rules_model
 from shelfwise.ranking.rules import ScoringConfig
 from shelfwise.ranking.storage import find_model, trained_until
 from shelfwise.snapshot.impressions import LabelsConfig
@@ -29,6 +32,8 @@ from shelfwise.training.trees import with_terms_of
 
 CONFIG = "config"  # stands for the model that `train` would make now
 TOO_LITTLE = "rules, as there was too little data to learn from"
+
+_fits = Recent[Hashable, Model | None](12)  # A gate asks for the same fits as the contest of composers.
 
 
 class Side(NamedTuple):
@@ -84,16 +89,20 @@ class Past:
         self._config = replace(
             config, learning=replace(config.learning, target=whole.target, horizon=_minutes(whole))
         )
-        self._found: dict[str, tuple[Model, str]] = {}
+        self._found: dict[tuple[str, bool], tuple[Model, str]] = {}
         self._as_stored = as_stored
         self._lacks: dict[str, str] = {}
         self._snapshots: dict[Plan, tuple[Shop, Snapshot]] = {}
 
     def contender(self, side: Side, scoring: ScoringConfig | None = None, **page: int | None) -> Contender:
         """`scoring` and `page` override the config's [scoring] and [pages]."""
-        if side.model not in self._found:
-            self._found[side.model] = self._model(side.model)
-        (model, origin), scene = self._found[side.model], Scene(side.placement)
+        scene = Scene(side.placement)
+        composers = (side.compose, *(own.pages.get("compose") for own in self._config.settings(scene)))
+        key = side.model, next(filter(None, composers), self._config.pages.compose) in GENERATIVE
+        if key not in self._found:
+            self._found[key] = self._model(*key)
+        model, origin = self._found[key]
+        has_no_generator = side.compose in GENERATIVE and not model.networks.generator
         shop, snapshot = self._snapshot(model.recipe.plan)
         loaded = Loaded(
             replace(self._config, scoring=scoring or self._config.scoring),
@@ -120,13 +129,14 @@ class Past:
             eligibility,
             side.placement or "home",
             self._config.labels.frozen,
-            self._lacks.get(side.model),
+            f"{side} needs a generator, and has none." if has_no_generator else self._lacks.get(side.model),
         )
 
-    def _model(self, name: str) -> tuple[Model, str]:
+    def _model(self, name: str, generates: bool) -> tuple[Model, str]:
+        """A generator is slow to fit, so only a side that composes with one gets it."""
         config = self._config
         if name == CONFIG:
-            return self._fitted(config)
+            return self._fitted(replace(config, training=_with_generator(config.training, generates)))
         if name in BASELINES:
             return Model(
                 name, Recipe(fit_plan(self._ledger, config.learning), BASELINE_LIMITS), BASELINES[name]
@@ -142,7 +152,7 @@ class Past:
             config,
             learning=learning,
             candidates=recipe.limits,
-            training=recipe.training,
+            training=_with_generator(recipe.training, generates and bool(stored.networks.generator)),
             value=recipe.weights,
             labels=LabelsConfig.of(plan, recipe.frozen),
         )
@@ -163,7 +173,9 @@ class Past:
     def _fitted(self, config: Config, only_heads: Collection[str] | None = None) -> tuple[Model, str]:
         shop = prepare(self._ledger, config, only_heads=only_heads).shop
         self._snapshots[shop.plan] = shop, snapshot_of(shop, self._moment)
-        if model := train(shop, config, self._progress).model:
+        store = self._ledger.store
+        key = store.folder, store.revision.stamp, self._moment, msgspec.json.encode([config, shop.plan])
+        if model := _fits.get(key, lambda: train(shop, config, self._progress).model):
             return model, f"fitted to the events before {iso(self._moment)}"
         return rules_model(config.rules, shop.plan), TOO_LITTLE
 
@@ -172,6 +184,11 @@ class Past:
             shop = shop_of(self._ledger, plan)
             self._snapshots[plan] = shop, snapshot_of(shop, self._moment)
         return self._snapshots[plan]
+
+
+def _with_generator(training: TrainingConfig, is_wanted: bool) -> TrainingConfig:
+    others = tuple(own for own in training.networks if own != "generator")
+    return replace(training, networks=("generator", *others) if is_wanted else others)
 
 
 def _minutes(plan: Plan) -> str:

@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from shelfwise.core.questions import HIGH, LOW
 from shelfwise.evaluation.intervals import ERRORS_EACH_WAY, Interval, interval_of
 from shelfwise.evaluation.totals import mean_of, numbered
+from shelfwise.ranking.forest import sequence_heads
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.satisfaction import SURVEY, Surveyed
 from shelfwise.snapshot.catalog import Catalog
@@ -144,6 +145,7 @@ def _values_of(model: Model, answers: Answers, catalog: Catalog) -> np.ndarray:
     assert isinstance(scorer, Surveyed)
     effects = scorer.by_item(catalog)[:, answers.table["item"].to_numpy()]
     heads = scorer.heads_from(scorer.forest.log_odds([answers.features]), effects, model.recipe.plan)
+    heads |= sequence_heads(model.networks, model.recipe.plan, answers.features)
     sums = (
         sum(own * heads[name] for name, own in weights.items() if name.startswith(SURVEY) == is_term)
         for is_term in (False, True)

@@ -12,6 +12,7 @@ from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import lengths_of, starts_by
 from shelfwise.engine.engine import Engine
+from shelfwise.pages.composers import GENERATIVE
 from shelfwise.pages.layout import PageConfig
 from shelfwise.ranking.ranking import Ranking
 from shelfwise.serving.calls import Call, Composed
@@ -53,8 +54,11 @@ def compose_pages(calls: Sequence[Call[PageRequest]]) -> list[Composed]:
     ranking = rank(calls, engine, engine.page_candidates(config))
     composer = first.composer or Guarded(config.compose, first.view.setup.serving.composer_budget_ms / 1000)
     shown = engine.compose(ranking, config, composer)
-    for call in calls:
+    for call, has_events in zip(calls, lengths_of(ranking.slate.block.histories.starts), strict=True):
         call.moment, call.composer = first.moment, composer
+        if composer.name in GENERATIVE and not has_events:
+            call.composer = Guarded("expected", None)
+            call.fallbacks.add("unknown_user")
         call.fallbacks.update(filter(None, [composer.fallback]))
         call.lap("composing")
     starts = starts_by(shown["request"], len(calls))

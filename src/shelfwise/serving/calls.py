@@ -34,11 +34,12 @@ FALLBACKS = (
     "database_down",
     "model_unavailable",
     "model_failed",
+    "generator_missing",
     "composer_failed",
     "composer_timeout",
     "unknown_user",
 )
-NOT_THE_RELEASES = {"database_down", "unknown_user"}
+NOT_THE_RELEASES = {"database_down", "generator_missing", "unknown_user"}
 
 
 class Composed(NamedTuple):

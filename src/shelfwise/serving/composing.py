@@ -3,10 +3,11 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from shelfwise.pages.composers import COMPOSERS
+from shelfwise.pages.composers import COMPOSERS, composer_for
 from shelfwise.pages.grid import Grid
 from shelfwise.pages.layout import Layout
 from shelfwise.pages.shelves import Shelves
+from shelfwise.ranking.ranking import Ranking
 from shelfwise.serving.faults import report
 
 # A composer that last took less of its budget runs in line: a thread would cost more than it does.
@@ -23,14 +24,16 @@ class Guarded:
         self.name, self._budget = name, budget_seconds
         self.fallback: str | None = None
 
-    def __call__(self, shelves: Shelves, layout: Layout) -> Grid:
+    def __call__(self, ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
+        if (possible := composer_for(self.name, ranking.slate.block.networks)) != self.name:
+            self.name, self.fallback = possible, "generator_missing"
         try:
             if (
                 self._budget is None
                 or _last_seconds.get(self.name, self._budget) < TRUSTED_SHARE * self._budget
             ):
-                return _timed(self.name, shelves, layout)
-            running = _threads.submit(_timed, self.name, shelves, layout)
+                return _timed(self.name, ranking, shelves, layout)
+            running = _threads.submit(_timed, self.name, ranking, shelves, layout)
             try:
                 grid = running.result(self._budget)
             finally:
@@ -44,11 +47,11 @@ class Guarded:
             report(f"The composer {self.name} failed", error)
             self.fallback = "composer_failed"
         self.name = "rule" if self.name == "expected" else "expected"
-        return COMPOSERS[self.name](shelves, layout)
+        return COMPOSERS[self.name](ranking, shelves, layout)
 
 
-def _timed(name: str, shelves: Shelves, layout: Layout) -> Grid:
+def _timed(name: str, ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
     start = time.perf_counter()
-    grid = COMPOSERS[name](shelves, layout)
+    grid = COMPOSERS[name](ranking, shelves, layout)
     _last_seconds[name] = time.perf_counter() - start
     return grid

@@ -7,6 +7,8 @@ from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.requests import Requests
 from shelfwise.core.durations import DAY, now
 from shelfwise.core.errors import InputError
+from shelfwise.pages.composers import GENERATIVE
+from shelfwise.pages.layout import PageConfig
 from shelfwise.serving.answers import KINDS
 from shelfwise.serving.calls import Call
 from shelfwise.serving.composing import Guarded
@@ -35,4 +37,6 @@ def warm_up(view: View) -> None:
             call.model, call.composer = model, Guarded(view.setup.config.pages.compose, None)
             with suppress(InputError):  # There may be no offers.
                 KINDS[route].answer(call)
+    for compose in GENERATIVE * bool(view.loaded.model.networks.generator):
+        view.loaded.engine(moment).pages(Requests.one(None), PageConfig(compose=compose))
     view.loaded.engine(moment, rules=BusinessConfig(caps={"category": 1})).lists(Requests.one(None), 1)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from shelfwise.core.arrays import NONE, Floats, Ints
-from shelfwise.core.ids import Index, fingerprints, index_of
+from shelfwise.core.ids import Index, Prints, fingerprints, index_of
 from shelfwise.snapshot.log import Log
 from shelfwise.snapshot.plan import Plan
 
@@ -18,6 +18,7 @@ class Audience(NamedTuple):
     labels: pl.DataFrame  # user_id, by user
     ids: Index
     segments: Ints  # [user, attribute]; NONE where unknown, and in a last row for unknown users
+    names: Prints  # by segment: of its attribute and value
 
     def find(self, user_id: str) -> int:
         """The user's dense number, or NONE. People may choose their ids, so a fingerprint is not trusted."""
@@ -32,10 +33,12 @@ class Leanings(NamedTuple):
 
 def audience_of(users: pl.DataFrame, plan: Plan) -> Audience:
     segments = np.full((users.height + 1, len(plan.user_attributes)), NONE, np.int32)
+    names: list[str] = []
     for place, name in enumerate(plan.user_attributes):
+        names += [f"{name}\0\0{own}" for own in users[name].list.first().drop_nulls().unique().sort()]
         values = users[name].list.first().rank("dense").cast(pl.Int32) + int(segments.max())
         segments[:-1, place] = values.fill_null(NONE).to_numpy()
-    return Audience(users.select("user_id"), index_of(users["user_id"]), segments)
+    return Audience(users.select("user_id"), index_of(users["user_id"]), segments, fingerprints(names))
 
 
 def leanings_of(recent: Log, audience: Audience, popular: Ints) -> Leanings:

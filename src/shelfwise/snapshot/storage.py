@@ -20,7 +20,7 @@ from shelfwise.snapshot.plan import LearningConfig, Plan, fit_plan
 from shelfwise.snapshot.snapshot import Snapshot, shop_of, snapshot_of
 from shelfwise.store.store import Store
 
-FORMAT = 1
+FORMAT = 2
 EVENT_KEYS = "event keys"  # the name under which a server keeps them beside its snapshot
 ABANDONED_SECONDS = 3600
 UNREADABLE = (OSError, ValueError, EOFError, pl.exceptions.PolarsError)

@@ -15,6 +15,7 @@ from shelfwise.engine.config import Config
 from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.periods import Period
 from shelfwise.features.groups import features_of
+from shelfwise.networks.networks import NO_NETWORKS, Networks
 from shelfwise.ranking.baselines import Popularity
 from shelfwise.ranking.model import Model, Recipe
 from shelfwise.snapshot.impressions import CONTEXT, LABEL
@@ -32,6 +33,7 @@ SCREENS_TOGETHER = 256  # the most lists that `best_first` takes
 class HeadExamples(NamedTuple):
     impressions: pl.DataFrame
     features: Floats
+    start: int  # the moment of the snapshot
 
 
 class HeadCut(NamedTuple):
@@ -72,17 +74,19 @@ def equal_cuts(rows: pl.DataFrame) -> list[HeadCut]:
 
 
 def head_examples(
-    shop: Shop, recipe: Recipe, venues: VenueConfig, cut: HeadCut, frozen: bool
+    shop: Shop, recipe: Recipe, venues: VenueConfig, cut: HeadCut, networks: Networks = NO_NETWORKS
 ) -> HeadExamples:
     start = cut.period.start
     occasion = Occasion(start, offers=shop.offers_at(start), venues=venues)
     # Only features are asked of it, so the scorer is never called.
-    engine = Engine(snapshot_of(shop, start), Model("", recipe, Popularity()), occasion)
-    since = Since(shop.log, cut.period, engine.snapshot.clock, frozen)
+    engine = Engine(snapshot_of(shop, start), Model("", recipe, Popularity(), networks), occasion)
+    since = Since(shop.log, cut.period, engine.snapshot.clock, recipe.frozen)
     parts = [
         (rows, np.hstack(features_of(slate))) for rows, slate in slates_seen(engine, cut.impressions, since)
     ]
-    return HeadExamples(pl.concat(rows for rows, _ in parts), np.vstack([features for _, features in parts]))
+    return HeadExamples(
+        pl.concat(rows for rows, _ in parts), np.vstack([features for _, features in parts]), start
+    )
 
 
 def slates_seen(
@@ -98,7 +102,7 @@ def slates_seen(
 
 
 def screens_seen(
-    plan: Plan, impressions: pl.DataFrame, since: Since
+    plan: Plan, impressions: pl.DataFrame, since: Since, together: int = SCREENS_TOGETHER
 ) -> Iterator[tuple[pl.DataFrame, Requests, Longs]]:
     """Blocks of impressions, with each screen's request and first row."""
     rows = impressions.sort("asked_at", "screen", maintain_order=True)
@@ -109,8 +113,8 @@ def screens_seen(
     context = np.empty((screens.height, len(plan.context)), np.float32)
     for place, own in enumerate(plan.context):
         context[:, place] = list(map(own.code_of, screens[CONTEXT + own.name]))
-    for first in range(0, screens.height, SCREENS_TOGETHER):
-        chosen, bounds = slice(first, first + SCREENS_TOGETHER), starts[first : first + SCREENS_TOGETHER + 1]
+    for first in range(0, screens.height, together):
+        chosen, bounds = slice(first, first + together), starts[first : first + together + 1]
         requests = Requests.of(users[chosen])._replace(
             context=context[chosen], later=since.events_before(people[chosen], asked[chosen])
         )

@@ -73,8 +73,15 @@ def with_terms_of(surveyed: Model, plain: Model) -> Model:
     heads = trees_in(forest_in(plain))
     forest = forest_of([*heads, *trees_in(forest_in(surveyed))[len(heads) :]], len(plain.recipe.features))
     return learned_model(
-        replace(plain.recipe, survey=surveyed.recipe.survey, weights=surveyed.recipe.weights), forest
+        replace(plain.recipe, survey=surveyed.recipe.survey, weights=surveyed.recipe.weights),
+        forest,
+        plain.networks,
     )
+
+
+def with_target(model: Model, target: list[Tree]) -> Model:
+    forest = forest_of([target, *trees_in(forest_in(model))[1:]], len(model.recipe.features))
+    return learned_model(model.recipe, forest, model.networks)
 
 
 def _few(thresholds: list[float]) -> list[float]:

@@ -26,6 +26,7 @@ from shelfwise.engine.shown import Shown
 from shelfwise.folder import config_file
 from shelfwise.ingest.reading import Source
 from shelfwise.ingest.user_list import read_user_ids
+from shelfwise.pages.composers import composer_for
 from shelfwise.pages.layout import PageConfig
 from shelfwise.workspace.asking import Asking, PageAsking, Who
 from shelfwise.workspace.engines import Engines, engine_for
@@ -138,6 +139,10 @@ def _page(loaded: Loaded, rows: int | None, cols: int | None, asking: PageAsking
         name: own for name, own in asking.items() if name in PageConfig.__struct_fields__
     }
     config = loaded.page_config(Scene(asking.get("placement")), asked)
+    if composer_for(config.compose, loaded.model.networks) != config.compose:
+        notices.warning(
+            f"{loaded.model.id} has no generator, so `expected` composes. Use `train --with generator`."
+        )
     categories = loaded.snapshot.catalog.token_names.filter(column="category")["name"]
     for pin in config.pinned:
         if pin.startswith("category:") and pin.removeprefix("category:") not in categories:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from shelfwise.core.progress import Progress, notices
 from shelfwise.evaluation.audit import Audit, Check, at_most
@@ -40,7 +41,7 @@ def _drift(shop: Shop, folder: Folder) -> Check | None:
         return None
     before, after = (
         head_examples(
-            shop, recipe, config.scoring.venues, cut._replace(period=cuts[0].period), frozen=True
+            shop, replace(recipe, frozen=True), config.scoring.venues, cut._replace(period=cuts[0].period)
         ).features
         for cut in cuts
     )

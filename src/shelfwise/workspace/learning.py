@@ -1,10 +1,12 @@
 """The verbs that learn: from the log, and from what one user says."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec.structs import replace
 
 from shelfwise.core.durations import describe_duration, now
 from shelfwise.core.events import NEGATIVE_TYPES
@@ -18,9 +20,11 @@ from shelfwise.engine.onboarding import (
     stated_profile,
     updated_profile,
 )
+from shelfwise.features.sequence import sequence_names
 from shelfwise.folder.preparing import prepared
 from shelfwise.folder.surveys import read_prompts
 from shelfwise.ingest.folding import with_profiles
+from shelfwise.networks.networks import KINDS
 from shelfwise.ranking.storage import save_model, save_version
 from shelfwise.ranking.value import DEFAULT_WEIGHTS
 from shelfwise.releases.artifacts import write_origin
@@ -37,6 +41,7 @@ from shelfwise.workspace.ids import id_series, one_id
 from shelfwise.workspace.reports import Training
 
 MOST_PERIODS = 52
+CHECKPOINTS = "checkpoints"
 NOTHING_TO_BUILD_ON = "Surveys: the answers wait until the log is long enough for a model to build on."
 
 
@@ -44,8 +49,12 @@ class Learning:
     def __init__(self, path: Path, progress: Progress) -> None:
         self._path, self._progress = path, progress
 
-    def train(self) -> Training:
+    def train(self, networks: Sequence[str] = ()) -> Training:
         folder = open_folder(self._path)
+        for name in networks:
+            require_one_of(KINDS, name, "network")
+        wanted: Any = tuple(sorted({*networks, *folder.config.training.networks}))
+        folder.config = replace(folder.config, training=replace(folder.config.training, networks=wanted))
         with self._progress.task("Reading the log"):
             ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
             shop, impressions, audit = prepared(folder, ledger)
@@ -55,8 +64,9 @@ class Learning:
             prompts = prompts_in(ledger, read_prompts(folder.store, surveys, moment), surveys)
             del ledger
         for name in folder.config.value:
-            require_one_of([*DEFAULT_WEIGHTS, plan.target, *actions], name, "head in [value] called")
-        trained = trainer.train(shop, folder.config, self._progress, prompts)
+            heads = [*DEFAULT_WEIGHTS, plan.target, *actions]
+            require_one_of([*heads, *sequence_names(plan)], name, "head in [value] called")
+        trained = trainer.train(shop, folder.config, self._progress, prompts, self._path / CHECKPOINTS)
         with self._progress.task("Saving"):
             folder.snapshots.save(snapshot_of(shop), plan)
             if trained.model and (span := folder.store.span):
@@ -64,9 +74,10 @@ class Learning:
                 dataset = Dataset(
                     folder.store.revision, *span, trained.cuts, trained.examples, trained.positives, moment
                 )
-                write_origin(folder, trained.model, dataset, trained.surveys)
+                write_origin(folder, trained.model, dataset, trained.surveys, trained.findings)
             else:
                 save_version(folder.config.rules, folder.models)
+            shutil.rmtree(self._path / CHECKPOINTS, ignore_errors=True)
         return Training(
             model=(trained.model or folder.config.rules).id,
             learned=trained.model is not None,
@@ -84,6 +95,7 @@ class Learning:
             else {},
             findings=(
                 *(audit.findings() if impressions else ()),
+                *trained.findings,
                 *([trained.surveys.finding] if trained.surveys else ()),
                 *([NOTHING_TO_BUILD_ON] if prompts is not None and not trained.model else ()),
             ),

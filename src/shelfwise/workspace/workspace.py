@@ -147,9 +147,10 @@ class Workspace:
         """The steps from a candidate to live, and back."""
         return Releases(self.folder, self.progress)
 
-    def train(self) -> Training:
-        """Fit a model to all the events, and make it the newest."""
-        return self._learning.train()
+    def train(self, with_: str | Sequence[str] = ()) -> Training:
+        """Fit a model to all the events, and make it the newest. `with_` adds `generator` or `sequence`."""
+        names = [with_] if isinstance(with_, str) else with_
+        return self._learning.train([own.strip() for name in names for own in name.split(",")])
 
     def evaluate(self, periods: int = 3, top: int = 12) -> "Backtest":
         """Backtest the workspace's settings on its last periods, beside simple baselines."""

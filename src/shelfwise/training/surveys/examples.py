@@ -11,6 +11,7 @@ from shelfwise.core.durations import DAY
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.config import Config
 from shelfwise.evaluation.totals import Doubles
+from shelfwise.networks.networks import NO_NETWORKS, Networks
 from shelfwise.ranking.model import Recipe
 from shelfwise.snapshot.impressions import CONTEXT
 from shelfwise.snapshot.snapshot import Shop
@@ -38,14 +39,16 @@ class Answers(NamedTuple):
         return Answers(self.table.filter(flags), self.features[flags.to_numpy()], others)
 
 
-def answers_in(prompts: pl.DataFrame, shop: Shop, recipe: Recipe, config: Config) -> Answers:
+def answers_in(
+    prompts: pl.DataFrame, shop: Shop, recipe: Recipe, config: Config, networks: Networks = NO_NETWORKS
+) -> Answers:
     """Those that were answered, each weighted by one over its chance of being asked and answered."""
     is_answered = prompts["score"].is_not_null()
     answered = prompts.filter(is_answered)
     if shop.impressions is not None:
         shown = others_near(answered, shop.impressions.with_columns(began="asked_at"))
         answered = answered.with_columns(pl.col("others").fill_null(shown))
-    asked, *others = _with_features([prompts, *about_others(answered)], shop, recipe, config)
+    asked, *others = _with_features([prompts, *about_others(answered)], shop, recipe, config, networks)
     acts = asked.table.select(pl.selectors.starts_with(DID), pl.col("question").rank("dense"))
     chance = pl.col("probability")
     weights = answer_weights(
@@ -59,12 +62,14 @@ def answers_in(prompts: pl.DataFrame, shop: Shop, recipe: Recipe, config: Config
     return Answers(table.with_columns(weight=weights), features, tuple(others))
 
 
-def _with_features(tables: list[pl.DataFrame], shop: Shop, recipe: Recipe, config: Config) -> list[Answers]:
+def _with_features(
+    tables: list[pl.DataFrame], shop: Shop, recipe: Recipe, config: Config, networks: Networks
+) -> list[Answers]:
     """All in one replay of the past."""
     rows = pl.concat(tables).drop("others").with_columns(screen=pl.int_range(pl.len()))
     cuts = equal_cuts(_as_shown(rows, shop).sort("asked_at", "screen"))
     parts = list(
-        in_parallel(lambda cut: head_examples(shop, recipe, config.scoring.venues, cut, recipe.frozen), cuts)
+        in_parallel(lambda cut: head_examples(shop, recipe, config.scoring.venues, cut, networks), cuts)
     )
     table = pl.concat(own.impressions for own in parts)
     order = table["screen"].arg_sort().to_numpy()

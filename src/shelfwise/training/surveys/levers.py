@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from shelfwise.core.arrays import Floats
 from shelfwise.core.events import BAD_OUTCOMES, POSITIVE_TYPES, WATCH_TIME
 from shelfwise.core.questions import HIGH, LOW, NO_FAULT, Lever
+from shelfwise.networks.networks import NO_NETWORKS, Networks
 from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.model import Recipe
 from shelfwise.ranking.satisfaction import VALUED_TIME, Signal, effects_by_item
@@ -50,6 +51,7 @@ class Base(NamedTuple):
     recipe: Recipe
     forest: Forest
     catalog: Catalog
+    networks: Networks = NO_NETWORKS
 
     @property
     def heads(self) -> list[str]:

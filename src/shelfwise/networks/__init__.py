@@ -1,0 +1,1 @@
+"""Neural networks as arrays, run by kernels. Only training needs torch."""

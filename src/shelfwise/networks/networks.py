@@ -1,0 +1,79 @@
+"""The weights of a model's networks."""
+
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from shelfwise.core.arrays import Floats
+from shelfwise.core.ids import Prints
+from shelfwise.networks.transformer import Transformer, times
+from shelfwise.networks.words import Lexicon, lexicon_of
+from shelfwise.snapshot.plan import Plan
+from shelfwise.snapshot.snapshot import Snapshot
+
+
+class Layer(NamedTuple):
+    weights: Floats
+    biases: Floats
+
+    def of(self, rows: Floats) -> Floats:
+        return times(rows, self.weights) + self.biases
+
+
+class Pointer(NamedTuple):
+    """Scores options by their words and their statistics. The side channel may have no inputs."""
+
+    side: Layer
+    gate: Layer  # from the transformer's output to the weight of each of the side's
+
+    def sides(self, figures: Floats) -> Floats:
+        return rectified(self.side.of(figures))
+
+
+class Generator(NamedTuple):
+    vocabulary: Prints
+    body: Transformer
+    outputs: Floats  # the words' vectors as options
+    rows: Pointer
+    items: Pointer
+    trust: Floats  # lambda alone: how far `hybrid` follows the ranker's row score
+
+
+class Sequence(NamedTuple):
+    vocabulary: Prints
+    body: Transformer
+    scaling: Floats  # [2, input]: the side channel's means and spreads
+    side_in: Layer
+    side_out: Layer
+    last: Layer  # from the output and the side channel's inputs to each action's log odds
+
+
+WeightsT = TypeVar("WeightsT", Generator, Sequence)
+
+
+class Network(Generic[WeightsT]):
+    def __init__(self, weights: WeightsT) -> None:
+        self.weights: WeightsT = weights
+        self._last: tuple[object, Lexicon] | None = None
+
+    def lexicon(self, snapshot: Snapshot, plan: Plan) -> Lexicon:
+        if (last := self._last) is None or last[0] is not snapshot.catalog.item_tokens:
+            lexicon = lexicon_of(self.weights.vocabulary, snapshot.catalog, snapshot.audience, plan)
+            self._last = last = snapshot.catalog.item_tokens, lexicon
+        return last[1]
+
+
+class Networks(NamedTuple):
+    generator: Network[Generator] | None = None
+    sequence: Network[Sequence] | None = None
+
+    def by_name(self) -> dict[str, Generator | Sequence]:
+        return {name: own.weights for name, own in self._asdict().items() if own}
+
+
+KINDS: dict[str, type[Generator | Sequence]] = {"generator": Generator, "sequence": Sequence}
+NO_NETWORKS = Networks()
+
+
+def rectified(rows: Floats) -> Floats:
+    return np.maximum(rows, 0, out=rows)

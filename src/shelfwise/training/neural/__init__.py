@@ -1,0 +1,1 @@
+"""Training the generator and the sequential ranker. No other package imports torch."""
