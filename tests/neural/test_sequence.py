@@ -83,9 +83,7 @@ def test_the_kernels_give_the_log_odds_that_training_saw(sequenced):
 
 def test_what_was_passed_over_counts_even_without_the_side_channel(make):
     """Even and odd users click on nothing else, so only their histories tell them apart."""
-    shop = make(
-        clicks_only(8000), feed_items(), config=f"{FEED_CONFIG}[training]\nepochs = 6\nside_channel = false"
-    )
+    shop = make(clicks_only(8000), feed_items(), config=f"{FEED_CONFIG}[training]\nside_channel = false")
     shop.train("sequence")
     configure(
         shop,
@@ -96,7 +94,7 @@ def test_what_was_passed_over_counts_even_without_the_side_channel(make):
         .cast({"user_id": int, "item_id": int})
         .filter(pl.col("item_id") > 5)
     )
-    assert (lists["user_id"] % 2 == lists["item_id"] % 2).mean() > 0.6  # By chance it is a half.
+    assert (lists["user_id"] % 2 == lists["item_id"] % 2).mean() > 0.7  # By chance it is a half.
 
 
 def test_surveys_build_on_it(make):

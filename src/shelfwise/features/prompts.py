@@ -1,6 +1,7 @@
 """What a network is told before it is asked anything. Training and serving both take it from here."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from shelfwise.core.lists import joined, last_of
 from shelfwise.networks.words import (
     ACTION,
     AGE,
-    LEVELS,
     PRICE,
     RECEPTION,
     START,
@@ -26,6 +26,7 @@ from shelfwise.snapshot.log import GLANCE_INTEREST
 Prompts = Ragged[Table[Token]]
 
 LATEST_EVENTS, LATEST_IMPRESSIONS, MOST_CHOSEN = 40, 64, 4
+USUAL_RECEPTION = 5  # a level
 
 
 def page_prompts(block: Block, lexicon: Lexicon) -> Prompts:
@@ -56,11 +57,16 @@ def impression_prompts(seen: Ragged[Table[Seen]], segments: Ints, lexicon: Lexic
     history = tokens_of(
         len(items),
         items["key"],
-        on_scale(RECEPTION, LEVELS / 3 + 5 * items["pull"]),
+        on_scale(RECEPTION, USUAL_RECEPTION + 5 * items["pull"]),
         on_scale(AGE, 2 * np.log2(since)),
         on_scale(TIMES, items["times"]),
     )
     return joined(_openings(len(segments), list(lexicon.segments[segments.T])), Ragged(starts, history))
+
+
+def signs_of(first_words: Any) -> Any:
+    """-1 for the token of an item that was passed over. So a plain mean of a history is already a taste."""
+    return 1 - 2 * ((first_words >= RECEPTION) & (first_words < RECEPTION + USUAL_RECEPTION))
 
 
 def _openings(requests: int, words: list[Ints]) -> Prompts:

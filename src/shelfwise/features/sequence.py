@@ -5,7 +5,7 @@ import numpy as np
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import Floats, Ints, Ragged, Table, lengths_of
 from shelfwise.core.events import WATCH_TIME
-from shelfwise.features.prompts import impression_prompts
+from shelfwise.features.prompts import impression_prompts, signs_of
 from shelfwise.networks.networks import Network, Sequence, rectified
 from shelfwise.networks.transformer import Memory, embedded, read
 from shelfwise.networks.words import QUERY, Token, tokens_of
@@ -26,12 +26,14 @@ def sequence_log_odds(network: Network[Sequence], slate: Slate, features: Floats
     body, lexicon = weights.body, network.lexicon(block.snapshot, block.plan)
     starts, tokens = impression_prompts(block.seen, block.snapshot.audience.segments[block.users], lexicon)
     memory = Memory.of(body, len(block), lengths_of(starts).max(initial=0))
-    read(body, Ragged(starts, embedded(body.words, lexicon.items, tokens)), memory, False)
+    history = embedded(body.words, lexicon.items, tokens)
+    history *= signs_of(tokens["first"])[:, None]
+    read(body, Ragged(starts, history), memory, False)
     inputs = standardised(side_inputs(features, block.plan), weights.scaling)
-    queries = embedded(body.words, lexicon.items, queries_of(slate.items))
-    queries += weights.side_out.of(rectified(weights.side_in.of(inputs)))
+    items = embedded(body.words, lexicon.items, queries_of(slate.items))
+    queries = items + weights.side_out.of(rectified(weights.side_in.of(inputs)))
     read(body, Ragged(slate.starts, queries), memory, True)
-    return weights.last.of(np.hstack([queries, inputs]))
+    return weights.last.of(np.hstack([queries, queries * items, inputs]))
 
 
 def queries_of(items: Ints) -> Table[Token]:
@@ -51,7 +53,6 @@ def side_inputs(features: Floats, plan: Plan) -> Floats:
 
 
 def standardised(inputs: Floats, scaling: Floats) -> Floats:
-    """Only as many as the scaling has: without the side channel, that is the context."""
     means, spreads = scaling
-    scaled: Floats = (inputs[:, : len(means)] - means) / spreads
+    scaled: Floats = (inputs - means) / spreads
     return np.nan_to_num(scaled, copy=False).clip(-FARTHEST, FARTHEST)

@@ -45,7 +45,9 @@ class Sequence(NamedTuple):
     scaling: Floats  # [2, input]: the side channel's means and spreads
     side_in: Layer
     side_out: Layer
-    last: Layer  # from the output and the side channel's inputs to each action's log odds
+    last: (
+        Layer  # to each action's log odds, from the output, its product with the item, and the side's inputs
+    )
 
 
 WeightsT = TypeVar("WeightsT", Generator, Sequence)

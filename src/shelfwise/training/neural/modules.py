@@ -27,8 +27,16 @@ def as_layer(linear: nn.Linear) -> Layer:
 class Words(nn.Module):
     bags: Tensor
 
-    def __init__(self, count: int, width: int, bags: Ints, spread: float = WORD_SPREAD) -> None:
+    def __init__(
+        self,
+        count: int,
+        width: int,
+        bags: Ints,
+        spread: float = WORD_SPREAD,
+        forgotten: float = FORGOTTEN_IDS,
+    ) -> None:
         super().__init__()
+        self._forgotten = forgotten
         self.vectors = nn.Parameter(spread * torch.randn(count, width))
         self.register_buffer("bags", torch.from_numpy(bags), persistent=False)
 
@@ -36,7 +44,7 @@ class Words(nn.Module):
         items, places = torch.unique(tokens[..., 0], return_inverse=True)
         bags = self.bags[items]
         if self.training:
-            is_forgotten = (torch.rand(len(bags), device=bags.device) < FORGOTTEN_IDS) & (items >= 0)
+            is_forgotten = (torch.rand(len(bags), device=bags.device) < self._forgotten) & (items >= 0)
             bags[is_forgotten, 0] = UNKNOWN_ITEM
         words = self._sums(tokens[..., 1:].reshape(-1, 3)).view(*places.shape, -1)
         return functional.embedding(places, self._sums(bags)) + words

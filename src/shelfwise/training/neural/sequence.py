@@ -55,7 +55,7 @@ def train_sequence(
     rates = pl.concat(own.impressions[labels] for own in parts).mean().to_numpy()[0].astype(np.float32)
     scaling = _scaling(np.vstack([side_inputs(own.features[::7], plan) for own in parts]))
     if not settings.side_channel:
-        scaling = scaling[:, : max(sum(len(own.values) for own in plan.context), 1)].copy()
+        scaling[1, sum(len(own.values) for own in plan.context) :] = np.inf  # Only the context is left.
     halves: list[list[Batch]] = [[] for _ in range(HALVES)]
     count = 0
     for part in parts:
