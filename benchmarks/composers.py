@@ -88,7 +88,6 @@ def one_week(split):
     scores += scores_of(split, Workspace.open(shop).train("generator").model, {BLIND: "hybrid"})
     return pl.concat(scores), {
         "seconds": training.seconds,
-        "peak MiB": training.peak_mib,
         "lambda": trust,
         **judged,
     }

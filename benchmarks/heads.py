@@ -30,9 +30,10 @@ from shelfwise.snapshot.impressions import LABEL, impressions_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import snapshot_of
 from shelfwise.training.head_examples import slates_seen
+from shelfwise.training.heads import seen_examples
 from shelfwise.training.preparation import prepare
 from shelfwise.training.since import Since
-from shelfwise.training.trainer import seen_examples, train
+from shelfwise.training.trainer import train
 from shelfwise.workspace.engines import open_folder
 from tests.servers import Server
 

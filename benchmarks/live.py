@@ -138,13 +138,15 @@ def hybrid(workspace, traffic, yardstick):
     workspace.releases.promote(compose="hybrid", force=True, reason="To be timed.")
     yield from ((f"hybrid: {name}", *rest) for name, *rest in equality(workspace, traffic, yardstick))
     with serving(workspace) as server:
-        for compose in "expected", "hybrid", "generator":
+        times = {compose: [] for compose in ("expected", "hybrid", "generator")}
+        for compose in list(times) * 20:  # In turns, since the machine's speed drifts.
             loads = [
                 request(server, "page", user_id=own, rows=6, cols=8, compose=compose)
-                for own in traffic.some_users(2000)
+                for own in traffic.some_users(150)
             ]
-            median = np.median(together(closed_loop(server, loads, 1))[0])
-            yield f"median page by {compose}, ms", median, median / yardstick
+            times[compose].extend(together(closed_loop(server, loads, 1))[0])
+        for compose, own in times.items():
+            yield f"median page by {compose}, ms", np.median(own), np.median(own) / yardstick
         assert not server.metric('shelfwise_fallbacks_total{reason="composer_timeout"}')
 
 
@@ -187,10 +189,12 @@ def main(names):
         run(SHELFWISE, "train", split / "shop")
         run(SHELFWISE, "release", "promote", split / "shop")
         workspace, traffic = Workspace.open(split / "shop"), Traffic(split)
-        yardstick = float(shared_script("peers/tree_yardstick.py").output)
-        rows = [row for name in names or PARTS for row in PARTS[name](workspace, traffic, yardstick)]
+        rows = []
+        for name in names or PARTS:
+            yardstick = float(shared_script("peers/tree_yardstick.py").output)
+            rows += [("the yardstick, ms", yardstick, None), *PARTS[name](workspace, traffic, yardstick)]
     schema = {"measure": pl.String, "figure": pl.Float64, "in yardsticks": pl.Float64}
-    show(f"The yardstick is {yardstick} ms", pl.DataFrame(rows, schema, orient="row"))
+    show("Complete Journey", pl.DataFrame(rows, schema, orient="row"))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from shelfwise.pages.shelves import Shelves
 from shelfwise.ranking.ranking import Ranking
 
 RULE_ITEMS = 8
+MOST_ASSIGNED = 200  # slots; the best assignment takes time in their cube
 GENERATIVE = ("generator", "hybrid")
 
 
@@ -38,7 +39,8 @@ def hybrid(ranking: Ranking, shelves: Shelves, layout: Layout, trust: float | No
     network = _generator_of(ranking)
     trust = network.weights.trust.item() if trust is None else trust
     grid = dealt_again(shelves, layout, with_chosen_rows(network, Draft(ranking, shelves, layout), trust))
-    if not len(ranking.slate.block.occasion.policy.pins):  # A pin's place is not by its value.
+    has_pins = len(ranking.slate.block.occasion.policy.pins)  # A pin's place is not by its value.
+    if not has_pins and layout.weights.size <= MOST_ASSIGNED:
         grid = dealt_best(shelves, layout, grid)
     return _but_for_strangers(grid, ranking, shelves, layout)
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from shelfwise.core.arrays import NONE, Flags, Floats, Ints
 from shelfwise.core.kernels import kernel
-from shelfwise.pages.grid import Grid, empty_grid, fill
+from shelfwise.pages.grid import Grid, fill
 from shelfwise.pages.layout import Layout
 from shelfwise.pages.shelves import Shelves
 
@@ -19,39 +19,34 @@ def dealt_again(shelves: Shelves, layout: Layout, grid: Grid) -> Grid:
     return grid
 
 
-def finished_worths(shelves: Shelves, layout: Layout, above: Ints, tried: Ints, worths: Floats) -> Floats:
-    """[request, n]: the page with the rows `above`, then `tried[request, n]`, and the rest greedily.
-
-    `worths` are by candidate. Where a shelf is NONE, the greedy choice stands for it.
-    """
-    totals, grid = np.zeros(tried.shape, np.float32), empty_grid(shelves, layout)
-    _finish(shelves, layout, np.ascontiguousarray(above), tried, worths, grid, totals)
-    return totals
-
-
 @kernel
-def _finish(
-    shelves: Shelves, layout: Layout, above: Ints, tried: Ints, worths: Floats, grid: Grid, totals: Floats
-) -> None:
+def finished_worths(
+    shelves: Shelves, layout: Layout, rows: Ints, row: int, options: Ints, tried: Ints, worths: Floats
+) -> Floats:
+    """[request, n]: the page with its `rows` so far, then option `tried[request, n]`, and the rest greedily.
+
+    `worths` are by candidate. Where none is tried, the greedy choice stands for it.
+    """
     placed, shelf_worths = np.empty(len(worths), np.bool_), np.empty(shelves.starts[-1], np.float32)
-    requests, rows, cols = grid.slots.shape
+    grid = Grid(rows.copy(), np.empty((len(rows), *layout.weights.shape), np.int32))
+    totals = np.zeros(tried.shape, np.float32)
     for n in range(tried.shape[1]):
-        grid.rows.fill(NONE)
+        for request in range(len(rows)):
+            for own in range(rows.shape[1]):
+                grid.rows[request, own] = rows[request, own] if own < row else NONE
+            if tried[request, n] != NONE:
+                grid.rows[request, row] = options[tried[request, n]]
         grid.slots.fill(NONE)
-        for request in range(requests):
-            for row in range(above.shape[1]):
-                grid.rows[request, row] = above[request, row]
-            grid.rows[request, above.shape[1]] = tried[request, n]
         placed.fill(False)
         fill(shelves, layout, layout.weights[0], True, placed, shelf_worths, grid)
         placed.fill(False)
         _deal_again(shelves, layout, placed, grid)
-        for request in range(requests):
-            for row in range(rows):
-                for position in range(cols):
-                    candidate = grid.slots[request, row, position]
+        for request in range(len(rows)):
+            for own in range(rows.shape[1]):
+                for position, candidate in enumerate(grid.slots[request, own]):
                     if candidate != NONE:
-                        totals[request, n] += layout.weights[row, position] * worths[candidate]
+                        totals[request, n] += layout.weights[own, position] * worths[candidate]
+    return totals
 
 
 @kernel

@@ -11,10 +11,10 @@ from shelfwise.core.arrays import (
     Flags,
     Floats,
     Ints,
+    Longs,
     Ragged,
     Table,
     blank_table,
-    new_starts,
     pair_keys,
 )
 from shelfwise.core.kernels import keep_best, kernel, step
@@ -74,22 +74,19 @@ class Draft:
         groups = np.sort(keys).searchsorted(keys).astype(np.int32)
         used, placed, covered = (np.zeros(n, np.bool_) for n in (shelves.starts[-1], len(slate), len(slate)))
         self.marks = Marks(used, placed, slate.times > 0, groups, covered)
+        self._room = blank_table(RowFigures, len(used))
 
     def next_row(self) -> Options:
+        """Its figures hold until the next call."""
         self.row += 1
-        room = len(self.marks.used)
-        found = Ragged(new_starts(len(self.grid.rows)), np.empty(room, np.int32))
-        figures, tried = blank_table(RowFigures, room), np.full((len(self.grid.rows), TRIED), NONE, np.int32)
-        _find(self.shelves, self.layout, self.grid, self.row, self.marks, Options(found, figures, tried))
-        count = found.starts[-1]
-        options = Options(Ragged(found.starts, found.values[:count]), figures[:count], tried)
+        options = _find(self.shelves, self.layout, self.grid, self.row, self.marks, self._room)
         _add_outlooks(options, self.finished(options, self.shelves.values))
         return options
 
     def finished(self, options: Options, worths: Floats) -> Floats:
         """[request, n]: what the page comes to with each option that is tried, if `expected` finishes it."""
-        tried = np.append(options.shelves.values, np.int32(NONE))[options.tried]
-        return finished_worths(self.shelves, self.layout, self.grid.rows[:, : self.row], tried, worths)
+        rows, shelves = self.grid.rows, options.shelves.values
+        return finished_worths(self.shelves, self.layout, rows, self.row, shelves, options.tried, worths)
 
     def choose(self, options: Options, scores: Floats) -> None:
         """Give each page its best option, if it has any."""
@@ -97,9 +94,7 @@ class Draft:
 
     def open_items(self) -> Ragged[Ints]:
         """The candidates that this row may still take, best first."""
-        found = Ragged(new_starts(len(self.grid.rows)), np.empty(len(self.marks.placed), np.int32))
-        _open(self.shelves, self.grid, self.row, self.marks.placed, found)
-        return Ragged(found.starts, found.values[: found.starts[-1]])
+        return Ragged(*_open(self.shelves, self.grid.rows, self.row, self.marks.placed))
 
     def place(self, items: Ragged[Ints], scores: Floats | None, start: int, end: int) -> None:
         """Fill these positions of the row, by the scores or else in order. Pinned items lead in any case."""
@@ -117,8 +112,11 @@ class Draft:
 
 
 @kernel
-def _find(shelves: Shelves, layout: Layout, grid: Grid, row: int, marks: Marks, options: Options) -> None:
-    found, figures, best = options.shelves, options.figures, np.empty(TRIED, np.float32)
+def _find(
+    shelves: Shelves, layout: Layout, grid: Grid, row: int, marks: Marks, figures: Table[RowFigures]
+) -> Options:
+    found = Ragged(np.zeros(len(grid.rows) + 1, np.int64), np.empty(len(figures), np.int32))
+    tried, best = np.full((len(grid.rows), TRIED), NONE, np.int32), np.empty(TRIED, np.float32)
     for request in range(len(grid.rows)):
         start = end = found.starts[request]
         highest, page_worth = 0, 0.0
@@ -139,9 +137,11 @@ def _find(shelves: Shelves, layout: Layout, grid: Grid, row: int, marks: Marks, 
                 end += 1
         held = 0
         for n in range(start, end):
-            held = keep_best(options.tried[request], best, held, n, figures[n].worth)
+            held = keep_best(tried[request], best, held, n, figures[n].worth)
         _compare(figures[start:end], page_worth, len(layout.weights) - row, layout.weights.shape[1])
         found.starts[request + 1] = end
+    count = found.starts[-1]
+    return Options(Ragged(found.starts, found.values[:count]), figures[:count], tried)
 
 
 @step
@@ -221,16 +221,17 @@ def _choose(
 
 
 @kernel
-def _open(shelves: Shelves, grid: Grid, row: int, placed: Flags, found: Ragged[Ints]) -> None:
-    for request in range(len(grid.rows)):
-        end = found.starts[request]
-        if grid.rows[request, row] != NONE:
-            shelf = shelves.table[grid.rows[request, row]]
+def _open(shelves: Shelves, rows: Ints, row: int, placed: Flags) -> tuple[Longs, Ints]:
+    starts, found, end = np.zeros(len(rows) + 1, np.int64), np.empty(len(placed), np.int32), 0
+    for request in range(len(rows)):
+        if rows[request, row] != NONE:
+            shelf = shelves.table[rows[request, row]]
             for candidate in shelves.members[shelf.start : shelf.end]:
                 if not placed[candidate]:
-                    found.values[end] = candidate
+                    found[end] = candidate
                     end += 1
-        found.starts[request + 1] = end
+        starts[request + 1] = end
+    return starts, found[:end]
 
 
 @kernel

@@ -14,7 +14,7 @@ from shelfwise.serving.faults import report
 TRUSTED_SHARE = 0.1
 
 _threads = ThreadPoolExecutor(2, "composer")
-_last_seconds: dict[str, float] = {}
+_last_seconds: dict[tuple[str, int], float] = {}  # by composer and number of slots
 
 
 class Guarded:
@@ -27,18 +27,16 @@ class Guarded:
     def __call__(self, ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
         if (possible := composer_for(self.name, ranking.slate.block.networks)) != self.name:
             self.name, self.fallback = possible, "generator_missing"
+        key = self.name, layout.weights.size
         try:
-            if (
-                self._budget is None
-                or _last_seconds.get(self.name, self._budget) < TRUSTED_SHARE * self._budget
-            ):
+            if self._budget is None or _last_seconds.get(key, self._budget) < TRUSTED_SHARE * self._budget:
                 return _timed(self.name, ranking, shelves, layout)
             running = _threads.submit(_timed, self.name, ranking, shelves, layout)
             try:
                 grid = running.result(self._budget)
             finally:
                 running.cancel()
-            if _last_seconds[self.name] <= self._budget:
+            if _last_seconds[key] <= self._budget:
                 return grid
             self.fallback = "composer_timeout"
         except TimeoutError:
@@ -53,5 +51,5 @@ class Guarded:
 def _timed(name: str, ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
     start = time.perf_counter()
     grid = COMPOSERS[name](ranking, shelves, layout)
-    _last_seconds[name] = time.perf_counter() - start
+    _last_seconds[name, layout.weights.size] = time.perf_counter() - start
     return grid

@@ -36,7 +36,7 @@ TRUSTS = (64, 16, 4, 1, 0.25, 0)  # of two that score the same, the first is tak
 RATE = 1e-2
 
 
-class Week(NamedTuple):
+class Horizon(NamedTuple):
     period: Period
     ranker: Model  # whose trees have not learned from the period
     outcomes: Outcomes
@@ -63,35 +63,35 @@ def train_generator(
         )
     weights = _fitted(vocabulary, lexicon, lessons, config, run)
     with run.progress.task("Choosing lambda"):
-        scores = sum(_scores(shop, config, Network(weights), week) for week in validation)
+        scores = sum(_scores(shop, config, Network(weights), horizon) for horizon in validation)
     weights.trust[0] = trust = TRUSTS[int(np.argmax(scores))]
     served, logged = (sum(len(own.tokens) for own in part) for part in lessons[1:])
     finding = f"Generator: learned from {served:,} drafted and {logged:,} logged pages. Lambda is {trust:g}."
     return Network(weights), finding
 
 
-def _split(shop: Shop, rankers: Sequence[tuple[Period, Model]], config: Config) -> list[list[Week]]:
-    random, weeks = np.random.default_rng(config.training.seed), []
+def _split(shop: Shop, rankers: Sequence[tuple[Period, Model]], config: Config) -> list[list[Horizon]]:
+    random, horizons = np.random.default_rng(config.training.seed), []
     for period, ranker in rankers:
         if len((outcomes := outcomes_in(shop.log, period)).users):
-            weeks.append(Week(period, ranker, outcomes, random.permutation(outcomes.users)))
-    enough = int(np.cumsum([len(own.users) for own in weeks]).searchsorted(VALIDATION_USERS)) + 1
-    held_out = min(enough, max(len(weeks) // 4, 1))
+            horizons.append(Horizon(period, ranker, outcomes, random.permutation(outcomes.users)))
+    enough = int(np.cumsum([len(own.users) for own in horizons]).searchsorted(VALIDATION_USERS)) + 1
+    held_out = min(enough, max(len(horizons) // 4, 1))
     parts = []
-    for part, wanted in (weeks[:held_out], VALIDATION_USERS), (weeks[held_out:], config.training.pages):
+    for part, wanted in (horizons[:held_out], VALIDATION_USERS), (horizons[held_out:], config.training.pages):
         share = wanted / max(sum(len(own.users) for own in part), 1)
         parts.append([own._replace(users=own.users[: int(share * len(own.users)) + 1]) for own in part])
     return parts
 
 
-def _lessons(shop: Shop, config: Config, lexicon: Lexicon, weeks: int, week: Week) -> Lessons:
-    engine, lessons = engine_at(shop, week.ranker, config, week.period), Lessons([], [], [])
-    random = np.random.default_rng([config.training.seed, week.period.number])
-    for pages in judged_pages(engine, week.outcomes, week.users, config.pages):
+def _lessons(shop: Shop, config: Config, lexicon: Lexicon, horizons: int, horizon: Horizon) -> Lessons:
+    engine, lessons = engine_at(shop, horizon.ranker, config, horizon.period), Lessons([], [], [])
+    random = np.random.default_rng([config.training.seed, horizon.period.number])
+    for pages in judged_pages(engine, horizon.outcomes, horizon.users, config.pages):
         lessons.ideal.append(ideal_lesson(pages, lexicon, random))
-        lessons.served.append(served_lesson(pages, lexicon, week.ranker.recipe.weights[TARGET], random))
-    most = config.training.pages // weeks
-    lessons.logged.extend(logged_lessons(engine, shop, week.period, config, lexicon, most, random))
+        lessons.served.append(served_lesson(pages, lexicon, horizon.ranker.recipe.weights[TARGET], random))
+    most = config.training.pages // horizons
+    lessons.logged.extend(logged_lessons(engine, shop, horizon.period, config, lexicon, most, random))
     return lessons
 
 
@@ -118,15 +118,15 @@ def _sample(lessons: list[Lesson], part: str, side_channel: bool) -> Floats:
     return figures if side_channel else figures[:, :0]
 
 
-def _scores(shop: Shop, config: Config, network: Network[Generator], week: Week) -> Floats:
+def _scores(shop: Shop, config: Config, network: Network[Generator], horizon: Horizon) -> Floats:
     """For each of TRUSTS, the sum of the users' page nDCG."""
-    ranker = week.ranker._replace(networks=week.ranker.networks._replace(generator=network))
-    engine = engine_at(shop, ranker, config, week.period)
+    ranker = horizon.ranker._replace(networks=horizon.ranker.networks._replace(generator=network))
+    engine = engine_at(shop, ranker, config, horizon.period)
 
     def scored(pages: Judged) -> list[float]:
         draft, worths = pages.draft, pages.scales * pages.grades
         grids = (hybrid(draft.ranking, draft.shelves, draft.layout, trust) for trust in TRUSTS)
         return [float(page_values(grid, draft.layout.weights, worths).sum()) for grid in grids]
 
-    found = in_parallel(scored, judged_pages(engine, week.outcomes, week.users, config.pages))
+    found = in_parallel(scored, judged_pages(engine, horizon.outcomes, horizon.users, config.pages))
     return np.asarray(np.sum([[0.0] * len(TRUSTS), *found], axis=0))

@@ -80,15 +80,9 @@ def lesson_of(draft: Draft, lexicon: Lexicon, teaching: Teaching, random: np.ran
         # A row is good if any of its items is, and bad if all that is known of them is.
         liked = earned.clip(0).sum(axis=1, keepdims=True)
         earned = np.where(liked > 0, liked, earned.min(axis=1, keepdims=True))
-        of_rows.append(
-            _choices(
-                [row_after], shelves.take(options.shelves.values), as_matrix(options.figures), offered, earned
-            )
-        )
-    by_row = (
-        Choices(*(np.stack(own, axis=1) for own in zip(*part, strict=True))) for part in (of_rows, of_items)
-    )
-    return Lesson(padded_tokens(tokens), next(by_row), next(by_row), np.stack(gains, axis=1))
+        headings = shelves.take(options.shelves.values)
+        of_rows.append(_choices([row_after], headings, as_matrix(options.figures), offered, earned))
+    return Lesson(padded_tokens(tokens), _by_row(of_rows), _by_row(of_items), np.stack(gains, axis=1))
 
 
 def by_outlook(options: Options) -> Floats:
@@ -134,7 +128,7 @@ def _gains(draft: Draft, options: Options, offered: Ints, worths: Floats | None)
     """The first options are tried, and the rest count as the worst of those."""
     gains = np.zeros(offered.shape, np.float32)
     if worths is not None:
-        gains[:, :TRIED] = draft.finished(options._replace(tried=offered[:, :TRIED]), worths)
+        gains[:, :TRIED] = draft.finished(options._replace(tried=offered[:, :TRIED].copy()), worths)
         gains[:, TRIED:] = gains[:, :TRIED].min(axis=1, keepdims=True)
     return gains - gains[:, :1]
 
@@ -146,6 +140,10 @@ def _choices(
     return Choices(
         np.column_stack(after), _or_blank(tokens, places), own, places != NONE, rewards.astype(np.float32)
     )
+
+
+def _by_row(rows: list[Choices]) -> Choices:
+    return Choices._make(np.stack(own, axis=1) for own in zip(*rows, strict=True))
 
 
 def _first_places(starts: NDArray[Any], count: int) -> Ints:

@@ -1,0 +1,51 @@
+"""Training the horizon's trees: examples at past moments, and fits to them."""
+
+import numpy as np
+
+from shelfwise.core.progress import Progress
+from shelfwise.core.threads import in_parallel
+from shelfwise.engine.config import Config
+from shelfwise.ranking.model import Recipe
+from shelfwise.snapshot.snapshot import Shop
+from shelfwise.training.examples import Cut, Examples, examples_at
+from shelfwise.training.trees import Tree
+
+FEWEST_POSITIVES = 300
+FOLDS = 3
+
+
+def replayed(
+    shop: Shop, recipe: Recipe, cuts: list[Cut], config: Config, progress: Progress
+) -> list[list[Examples]]:
+    with progress.task("Replaying the past", len(cuts)) as advance:
+
+        def replay(cut: Cut) -> list[Examples]:
+            examples = list(examples_at(shop, recipe, config.scoring.venues, cut))
+            advance(1)
+            return examples
+
+        return list(in_parallel(replay, cuts))
+
+
+def counts_of(by_cut: list[list[Examples]]) -> tuple[int, int]:
+    """Of the examples, and of the positive ones."""
+    labels = [part.labels for parts in by_cut for part in parts]
+    return sum(map(len, labels)), int(sum(map(np.count_nonzero, labels)))
+
+
+def target_trees(by_cut: list[list[Examples]], recipe: Recipe, progress: Progress) -> list[Tree] | None:
+    rows, positives = counts_of(by_cut)
+    if min(positives, rows - positives) < FEWEST_POSITIVES:
+        return None
+    from shelfwise.training.fitting import fit_target  # LightGBM is slow to import, and only fits need it.
+
+    with progress.task("Fitting trees", recipe.training.trees) as advance:
+        return fit_target([part for parts in by_cut for part in parts], recipe, advance)
+
+
+def folded_trees(by_cut: list[list[Examples]], recipe: Recipe, progress: Progress) -> list[list[Tree] | None]:
+    """Trees are too sure of the periods that they learned from, so the generator is shown others'."""
+    return [
+        target_trees([own for n, own in enumerate(by_cut) if n % FOLDS != fold], recipe, progress)
+        for fold in range(FOLDS)
+    ]
