@@ -54,6 +54,12 @@ def blank_table(record: type[RecordT], length: int, more_floats: tuple[str, ...]
     return cast(Table[RecordT], np.empty(length, dtype_of(cast(type, record), more_floats)))
 
 
+def as_matrix(table: Table[Any], dtype: type = np.float32) -> Any:
+    """[record, field], of a table whose fields all have this type."""
+    rows = np.asarray(table)
+    return rows.view(dtype).reshape(len(rows), rows.itemsize // 4)
+
+
 class Ragged(NamedTuple, Generic[ValuesT]):
     """Lists of different lengths, end to end: list n is `values[starts[n]:starts[n + 1]]`."""
 

@@ -27,3 +27,15 @@ class Recent(Generic[KeyT, ValueT]):
         if len(self._values) > self._size:
             self._values.popitem(last=False)
         return value
+
+
+class Latest(Generic[ValueT]):
+    """The value for the last source that was given. A source is known by its identity, as arrays must be."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, ValueT] | None = None
+
+    def get(self, source: object, make: Callable[[], ValueT]) -> ValueT:
+        if (last := self._last) is None or last[0] is not source:
+            self._last = last = source, make()
+        return last[1]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shelfwise.candidates.slate import Slate
-from shelfwise.core.arrays import Floats, Table
+from shelfwise.core.arrays import Floats, Table, as_matrix
 from shelfwise.features.affinity import AffinityFeatures, affinity_features
 from shelfwise.features.exposure import (
     ContextFeatures,
@@ -84,7 +84,7 @@ def features_of(slate: Slate, for_heads: bool = True) -> list[Floats]:
     for group in groups_of(slate.block.plan, for_heads).values():
         width = len(group.record.__annotations__) * len(group.columns(slate.block.plan))
         if width:
-            matrices.append(np.asarray(group.compute(slate)).view(np.float32).reshape(len(slate), width))
+            matrices.append(as_matrix(group.compute(slate)).reshape(len(slate), width))
     if for_heads and (network := slate.block.networks.sequence):
         matrices.append(sequence_log_odds(network, slate, np.hstack(matrices)))
     return matrices

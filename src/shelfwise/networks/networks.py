@@ -5,6 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from shelfwise.core.arrays import Floats
+from shelfwise.core.caches import Latest
 from shelfwise.core.ids import Prints
 from shelfwise.networks.transformer import Transformer, times
 from shelfwise.networks.words import Lexicon, lexicon_of
@@ -45,9 +46,7 @@ class Sequence(NamedTuple):
     scaling: Floats  # [2, input]: the side channel's means and spreads
     side_in: Layer
     side_out: Layer
-    last: (
-        Layer  # to each action's log odds, from the output, its product with the item, and the side's inputs
-    )
+    last: Layer  # to each action's log odds, from the output, it times the item, and the side's inputs
 
 
 WeightsT = TypeVar("WeightsT", Generator, Sequence)
@@ -56,13 +55,13 @@ WeightsT = TypeVar("WeightsT", Generator, Sequence)
 class Network(Generic[WeightsT]):
     def __init__(self, weights: WeightsT) -> None:
         self.weights: WeightsT = weights
-        self._last: tuple[object, Lexicon] | None = None
+        self._lexicon = Latest[Lexicon]()
 
     def lexicon(self, snapshot: Snapshot, plan: Plan) -> Lexicon:
-        if (last := self._last) is None or last[0] is not snapshot.catalog.item_tokens:
-            lexicon = lexicon_of(self.weights.vocabulary, snapshot.catalog, snapshot.audience, plan)
-            self._last = last = snapshot.catalog.item_tokens, lexicon
-        return last[1]
+        catalog, vocabulary = snapshot.catalog, self.weights.vocabulary
+        return self._lexicon.get(
+            catalog.item_tokens, lambda: lexicon_of(vocabulary, catalog, snapshot.audience, plan)
+        )
 
 
 class Networks(NamedTuple):

@@ -80,5 +80,5 @@ def tokens_of(count: int, item: Any = NONE, first: Any = 0, second: Any = 0, thi
     return tokens
 
 
-def on_scale(scale: int, levels: NDArray[Any] | int) -> NDArray[Any]:
+def on_scale(scale: int, levels: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(scale + np.minimum(np.maximum(levels, 0), LEVELS - 1))

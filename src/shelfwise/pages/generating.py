@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shelfwise.core.arrays import Floats, Ints, Ragged, Table, lengths_of
+from shelfwise.core.arrays import Floats, Ints, Ragged, Table, as_matrix, lengths_of
 from shelfwise.core.kernels import kernel
 from shelfwise.features.prompts import page_prompts
 from shelfwise.networks.networks import Generator, Network, Pointer
@@ -13,7 +13,6 @@ from shelfwise.pages.grid import Grid
 from shelfwise.pages.page_tokens import (
     HEADING,
     READ_ITEMS,
-    as_matrix,
     item_figures,
     page_tokens,
     shelf_tokens,
@@ -42,10 +41,8 @@ class Writer:
     def begin_row(self, trust: float) -> None:
         """By log p(row) + trust x the ranker's row score. A logit is log p but for a constant."""
         options, pointer = self._draft.next_row(), self._weights.rows
-        words, sides = (
-            self._shelf_words.take(options.shelves.values, axis=0),
-            pointer.sides(as_matrix(options.figures)),
-        )
+        words = self._shelf_words.take(options.shelves.values, axis=0)
+        sides = pointer.sides(as_matrix(options.figures))
         every = Ragged(options.shelves.starts, np.arange(len(words), dtype=np.int32))
         logits = self.logits(pointer, words, sides, every)
         self._draft.choose(options, logits + np.float32(trust) * options.figures["score"])

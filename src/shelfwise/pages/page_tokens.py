@@ -1,7 +1,5 @@
 """A draft as the generator reads it: the tokens of its rows and items, and the items' statistics."""
 
-from typing import Any
-
 import numpy as np
 
 from shelfwise.candidates.slate import field_at
@@ -88,8 +86,3 @@ def item_figures(ranking: Ranking) -> Floats:
     shares = [1e4 * slate.stats[name] for name in ("day", "week", "quarter")]
     figures: Floats = np.column_stack([1e4 * values, *habits, *shares, slate.stats["repeat_rate"]])
     return np.arcsinh(figures, out=figures)
-
-
-def as_matrix(table: Table[Any], dtype: type = np.float32) -> Any:
-    rows = np.asarray(table)
-    return rows.view(dtype).reshape(len(rows), rows.itemsize // 4)

@@ -8,6 +8,7 @@ import polars as pl
 
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import NONE, Floats, owners_of
+from shelfwise.core.caches import Latest
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.features.groups import features_of
 from shelfwise.ranking.forest import Forest, heads_of, sequence_heads
@@ -58,7 +59,7 @@ class Surveyed:
 
     def __init__(self, forest: Forest, terms: SurveyTerms) -> None:
         self.forest, self.terms, self.match_power = forest, terms, forest.match_power
-        self._last: tuple[object, Floats] | None = None
+        self._by_item = Latest[Floats]()
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
         effects = self.by_item(slate.block.snapshot.catalog).take(slate.items, axis=1)
@@ -79,13 +80,10 @@ class Surveyed:
 
     def by_item(self, catalog: Catalog) -> Floats:
         """[n, item]: the effects of each signal that has trees, and last the merits."""
-        if (last := self._last) is None or last[0] is not catalog.item_tokens:
-            every = [*(own.effects for own in self.terms.signals if own.kind == "trees"), self.terms.merits]
-            self._last = last = (
-                catalog.item_tokens,
-                np.stack([effects_by_item(own, catalog) for own in every]),
-            )
-        return last[1]
+        every = [*(own.effects for own in self.terms.signals if own.kind == "trees"), self.terms.merits]
+        return self._by_item.get(
+            catalog.item_tokens, lambda: np.stack([effects_by_item(own, catalog) for own in every])
+        )
 
 
 def effects_by_item(effects: Effects, catalog: Catalog) -> Floats:

@@ -31,10 +31,8 @@ def last_contest(folder: Folder, model_id: str) -> Decision | None:
 
 
 def run_contest(folder: Folder, release: Release, progress: Progress) -> tuple[Release, Evidence]:
-    plan, ledger = (
-        contest_plan(folder, release.model),
-        Ledger.read(folder.store, folder.config.catalog.leave_out),
-    )
+    plan = contest_plan(folder, release.model)
+    ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
     recorded = as_recorded(plan, folder.settings.releasing)
     try:
         found = compare(ledger, folder.config, folder.models, plan, progress)

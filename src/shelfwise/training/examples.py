@@ -62,11 +62,17 @@ def cuts_of(shop: Shop, wanted: int) -> list[Cut]:
     return [Cut(period, min(wanted / max(taken, 1), 1)) for period in periods]
 
 
+def engine_at(shop: Shop, model: Model, venues: VenueConfig, moment: int) -> Engine:
+    """With the snapshot and the offers of a past moment."""
+    return Engine(
+        snapshot_of(shop, moment), model, Occasion(moment, offers=shop.offers_at(moment), venues=venues)
+    )
+
+
 def examples_at(shop: Shop, recipe: Recipe, venues: VenueConfig, cut: Cut) -> Iterator[Examples]:
     period = cut.period
-    occasion = Occasion(period.start, offers=shop.offers_at(period.start), venues=venues)
     # Only candidates are asked of it, so the scorer is never called.
-    engine = Engine(snapshot_of(shop, period.start), Model("", recipe, Popularity()), occasion)
+    engine = engine_at(shop, Model("", recipe, Popularity()), venues, period.start)
     outcomes = outcomes_in(shop.log, period)
     random = np.random.default_rng([recipe.training.seed, period.number])
     for _, requests in blocks_of(outcomes.users[random.random(len(outcomes.users)) < cut.share]):

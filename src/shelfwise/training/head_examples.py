@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import Candidate, Slate
 from shelfwise.core.arrays import Floats, Longs, Ragged, new_table, starts_of
@@ -21,7 +20,8 @@ from shelfwise.ranking.model import Model, Recipe
 from shelfwise.snapshot.impressions import CONTEXT, LABEL
 from shelfwise.snapshot.ledger import prints_or_none
 from shelfwise.snapshot.plan import Plan
-from shelfwise.snapshot.snapshot import Shop, snapshot_of
+from shelfwise.snapshot.snapshot import Shop
+from shelfwise.training.examples import engine_at
 from shelfwise.training.since import Since
 from shelfwise.venues.config import VenueConfig
 
@@ -77,9 +77,8 @@ def head_examples(
     shop: Shop, recipe: Recipe, venues: VenueConfig, cut: HeadCut, networks: Networks = NO_NETWORKS
 ) -> HeadExamples:
     start = cut.period.start
-    occasion = Occasion(start, offers=shop.offers_at(start), venues=venues)
     # Only features are asked of it, so the scorer is never called.
-    engine = Engine(snapshot_of(shop, start), Model("", recipe, Popularity(), networks), occasion)
+    engine = engine_at(shop, Model("", recipe, Popularity(), networks), venues, start)
     since = Since(shop.log, cut.period, engine.snapshot.clock, recipe.frozen)
     parts = [
         (rows, np.hstack(features_of(slate))) for rows, slate in slates_seen(engine, cut.impressions, since)

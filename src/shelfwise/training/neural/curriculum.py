@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.requests import Requests
 from shelfwise.core.arrays import NONE, Floats, Ints, owners_of, pair_keys
 from shelfwise.engine.config import Config
@@ -17,10 +16,9 @@ from shelfwise.networks.words import Lexicon
 from shelfwise.pages.drafts import Draft
 from shelfwise.pages.layout import PageConfig
 from shelfwise.pages.shelves import shelves_of
-from shelfwise.ranking.model import Model
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.impressions import LABEL
-from shelfwise.snapshot.snapshot import Shop, snapshot_of
+from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.head_examples import screens_seen
 from shelfwise.training.neural.lessons import Lesson, Teaching, lesson_of
 from shelfwise.training.since import Since
@@ -28,9 +26,8 @@ from shelfwise.training.since import Since
 BATCH = 64
 MOST_ROWS = MOST_COLS = 12  # of a page that is learned from
 PLAIN_ROWS = ("buy_again", "category", "more_picks")
-REALISED = (
-    0.5  # how much of an item's worth is its outcome. The ranker's value, which is steadier, is the rest.
-)
+# How much of an item's worth is its outcome. The ranker's value, which is steadier, is the rest.
+REALISED = 0.5
 
 
 class Lessons(NamedTuple):
@@ -50,19 +47,11 @@ class Judged(NamedTuple):
         return Draft(self.draft.ranking, self.draft.shelves, self.draft.layout)
 
 
-def engine_at(shop: Shop, model: Model, config: Config, period: Period) -> Engine:
-    occasion = Occasion(period.start, offers=shop.offers_at(period.start), venues=config.scoring.venues)
-    return Engine(snapshot_of(shop, period.start), model, occasion)
-
-
 def judged_pages(engine: Engine, outcomes: Outcomes, users: Ints, config: PageConfig) -> Iterator[Judged]:
     """A request may narrow the kinds of row, so every other batch has only the plainest."""
     for number, first in enumerate(range(0, len(users), BATCH)):
-        own, requests = (
-            replace(config, row_kinds=PLAIN_ROWS) if number % 2 else config,
-            Requests.of(users[first : first + BATCH]),
-        )
-        draft = _draft(engine, requests, own)
+        requests = Requests.of(users[first : first + BATCH])
+        draft = _draft(engine, requests, replace(config, row_kinds=PLAIN_ROWS) if number % 2 else config)
         slate, best = draft.ranking.slate, np.sort(draft.layout.weights, axis=None)[::-1].cumsum()
         ideal = best[np.minimum(outcomes.counts_of(requests.users), len(best)) - 1]
         if draft.shelves.starts[-1]:

@@ -17,10 +17,10 @@ from shelfwise.pages.composers import hybrid
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.snapshot import Shop
+from shelfwise.training.examples import engine_at
 from shelfwise.training.neural.curriculum import (
     Judged,
     Lessons,
-    engine_at,
     ideal_lesson,
     judged_pages,
     logged_lessons,
@@ -85,7 +85,8 @@ def _split(shop: Shop, rankers: Sequence[tuple[Period, Model]], config: Config) 
 
 
 def _lessons(shop: Shop, config: Config, lexicon: Lexicon, horizons: int, horizon: Horizon) -> Lessons:
-    engine, lessons = engine_at(shop, horizon.ranker, config, horizon.period), Lessons([], [], [])
+    engine = engine_at(shop, horizon.ranker, config.scoring.venues, horizon.period.start)
+    lessons = Lessons([], [], [])
     random = np.random.default_rng([config.training.seed, horizon.period.number])
     for pages in judged_pages(engine, horizon.outcomes, horizon.users, config.pages):
         lessons.ideal.append(ideal_lesson(pages, lexicon, random))
@@ -121,7 +122,7 @@ def _sample(lessons: list[Lesson], part: str, side_channel: bool) -> Floats:
 def _scores(shop: Shop, config: Config, network: Network[Generator], horizon: Horizon) -> Floats:
     """For each of TRUSTS, the sum of the users' page nDCG."""
     ranker = horizon.ranker._replace(networks=horizon.ranker.networks._replace(generator=network))
-    engine = engine_at(shop, ranker, config, horizon.period)
+    engine = engine_at(shop, ranker, config.scoring.venues, horizon.period.start)
 
     def scored(pages: Judged) -> list[float]:
         draft, worths = pages.draft, pages.scales * pages.grades

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Ragged, Table, lengths_of, owners_of
+from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Ragged, Table, as_matrix, lengths_of, owners_of
 from shelfwise.core.kernels import best_first
 from shelfwise.core.lists import joined
 from shelfwise.features.prompts import page_prompts
@@ -16,7 +16,6 @@ from shelfwise.pages.grid import Grid
 from shelfwise.pages.page_tokens import (
     HEADING,
     ONE_BY_ONE,
-    as_matrix,
     item_figures,
     page_tokens,
     shelf_tokens,

@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 import torch
 
-from shelfwise.core.arrays import NONE, Floats, Ints, Longs, lengths_of
+from shelfwise.core.arrays import NONE, Floats, Ints, Longs, as_matrix, lengths_of
 from shelfwise.core.lists import lists_at
 from shelfwise.features.prompts import impression_prompts
 from shelfwise.features.sequence import SEQUENCE, queries_of, sequence_names, side_inputs, standardised
 from shelfwise.networks.networks import Network, Sequence
 from shelfwise.networks.words import Lexicon, lexicon_of
-from shelfwise.pages.page_tokens import as_matrix
 from shelfwise.ranking.model import TrainingConfig
 from shelfwise.snapshot.exposure import exposure_of
 from shelfwise.snapshot.impressions import LABEL
