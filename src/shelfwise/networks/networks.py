@@ -46,7 +46,7 @@ class Sequence(NamedTuple):
     scaling: Floats  # [2, input]: the side channel's means and spreads
     side_in: Layer
     side_out: Layer
-    last: Layer  # to each action's log odds, from the output, it times the item, and the side's inputs
+    last: Layer  # to log odds, from the output, its product with the item, and the side's inputs
 
 
 WeightsT = TypeVar("WeightsT", Generator, Sequence)

@@ -54,7 +54,7 @@ def train(
     checkpoints: Path | None = None,
 ) -> Trained:
     if config.training.networks and not find_spec("torch"):
-        raise InputError("Training a network needs torch. Install it with `pip install 'shelfwise[neural]'`.")
+        raise InputError('Training a network needs torch. In a clone, run: pip install ".[neural]"')
     recipe, cuts = recipe_for(shop, config), cuts_of(shop, config.training.events)
     by_cut = replayed(shop, recipe, cuts, config, progress)
     rows, positives = counts_of(by_cut)
