@@ -83,7 +83,7 @@ def one_week(split):
         judged[f"{compose}, by the judge"] = shared_script(
             "judge/score.py", split, split / "pages.parquet"
         ).json()["page_ndcg"]
-    trust = Engines(shop).loaded({}).model.networks.generator.weights.trust.item()
+    trust = Engines(shop).loaded({}).model.additions.generator.weights.trust.item()
     (shop / "shelfwise.toml").write_text("[training]\nside_channel = false")
     scores += scores_of(split, Workspace.open(shop).train("generator").model, {BLIND: "hybrid"})
     return pl.concat(scores), {

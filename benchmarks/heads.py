@@ -29,9 +29,10 @@ from shelfwise.snapshot.catalog import UNMEASURED
 from shelfwise.snapshot.impressions import LABEL, impressions_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import snapshot_of
-from shelfwise.training.head_examples import slates_seen
+from shelfwise.training.head_examples import cuts_for, slates_seen
 from shelfwise.training.heads import seen_examples
 from shelfwise.training.preparation import prepare
+from shelfwise.training.retrievers import Fits
 from shelfwise.training.since import Since
 from shelfwise.training.trainer import train
 from shelfwise.workspace.engines import open_folder
@@ -125,7 +126,7 @@ def trial(workspace, context, cut, end):
     test = pl.concat(rows for rows, _ in blocks)
     asked = np.vstack([np.hstack(features_of(slate)) for _, slate in blocks])
     heads = [engine.model.scorer.heads(slate) for _, slate in blocks]
-    parts = seen_examples(shop, engine.model.recipe, config, SILENT)
+    parts = seen_examples(shop, engine.model.recipe, cuts_for(shop, config), config, SILENT, Fits(), None)
     seen = pl.concat(part.impressions for part in parts)
     features = np.vstack([part.features for part in parts])
     for action in ACTIONS:

@@ -5,8 +5,9 @@ import pytest
 from shelfwise import Workspace
 from shelfwise.candidates.business import Boost, BusinessConfig, policy_of
 from shelfwise.candidates.occasion import Occasion
-from shelfwise.candidates.slate import SOURCE_BITS, best_of
-from shelfwise.candidates.sources import SOURCES
+from shelfwise.candidates.proposals import best_of
+from shelfwise.candidates.slate import SOURCE_BITS
+from shelfwise.candidates.sources import LEARNED_SOURCES, SOURCES
 from shelfwise.candidates.stock import stock_of
 from shelfwise.core.arrays import one_list
 from shelfwise.engine.engine import Engine
@@ -40,10 +41,10 @@ def engine(tmp_path_factory, grocer):
 
 def picks(engine, source, requests, limit=5):
     block = engine.block(requests._replace(seeds=requests.users.astype(np.int64) + 7))
-    return [own[own >= 0] for own in best_of(SOURCES[source](block, limit), block, limit)]
+    return [own[own >= 0] for own in best_of(SOURCES[source](block, limit), block.eligibility, limit)]
 
 
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("source", [name for name in SOURCES if name not in LEARNED_SOURCES])
 class TestEverySource:
     def test_proposes_distinct_items_and_copes_with_a_stranger(self, engine, source):
         own, strangers = picks(engine, source, requests_for(engine, "u1", "nobody"))

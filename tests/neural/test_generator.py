@@ -74,7 +74,7 @@ def test_every_composer_draws_on_the_same_rows_and_items(engine, config):
 def test_the_kernels_give_the_logits_that_training_saw(engine, monkeypatch):
     torch.manual_seed(0)
     given, random = materials(engine), np.random.default_rng(0)
-    stored = engine.model.networks.generator
+    stored = engine.model.additions.generator
     lexicon, nothing = (
         stored.lexicon(engine.snapshot, engine.model.recipe.plan),
         np.zeros(len(given[0].slate)),
@@ -122,7 +122,7 @@ def test_it_has_learned_what_makes_a_page_worth_something(generative, engine):
 def test_a_new_item_is_known_by_its_content(copy):
     copy.import_data(items=catalog([("novelty", "Pets")], "category"))
     loaded = Engines(copy.folder).loaded({})
-    lexicon = loaded.model.networks.generator.lexicon(loaded.snapshot, loaded.model.recipe.plan)
+    lexicon = loaded.model.additions.generator.lexicon(loaded.snapshot, loaded.model.recipe.plan)
     pet = loaded.items().filter(pl.col("category").list.contains("Pets"), pl.col("item_id") != "novelty")[
         "item_id"
     ][0]
@@ -221,12 +221,13 @@ print(shop.pages("u1", compose="hybrid").height)
 shop.train("generator")
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
-    assert (done.stdout, "InputError: Training a network needs torch" in done.stderr) == ("48\n", True)
+    assert (done.stdout, "InputError: Training generator needs torch" in done.stderr) == ("48\n", True)
 
 
 def test_a_log_that_is_too_short_or_a_wrong_name_is_told_so(make, generative):
     assert (
-        "There is no network 'gpt'" in shelfwise("train", generative.folder, "--with", "gpt", code=2).stderr
+        "no model to add called 'gpt'"
+        in shelfwise("train", generative.folder, "--with", "gpt", code=2).stderr
     )
     assert not make(log([("ann", "tea", 1)])).train(["generator", "sequence"]).learned
 

@@ -8,7 +8,8 @@ from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.requests import Requests
 from shelfwise.core.progress import SILENT
 from shelfwise.engine.engine import Engine
-from shelfwise.networks.networks import Network, Networks
+from shelfwise.models.fitted import Additions
+from shelfwise.networks.networks import Network
 from shelfwise.snapshot.impressions import LABEL
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.snapshot import shop_of, snapshot_of
@@ -63,7 +64,7 @@ def test_its_heads_can_be_weighed_in_the_value(sequenced):
 
 def test_the_kernels_give_the_log_odds_that_training_saw(sequenced):
     config, model, shop = opened(sequenced)
-    stored, recipe, cut = model.networks.sequence, recipe_for(shop, config), cuts_for(shop, config)[-1]
+    stored, recipe, cut = model.additions.sequence, recipe_for(shop, config), cuts_for(shop, config)[-1]
     lexicon, scaling = stored.lexicon(snapshot_of(shop), shop.plan), stored.weights.scaling
     torch.manual_seed(0)
     module = SequenceModule(
@@ -71,9 +72,9 @@ def test_the_kernels_give_the_log_odds_that_training_saw(sequenced):
     ).eval()
     for own in module.parameters():
         own.data += 0.1 * torch.randn_like(own)
-    networks = Networks(sequence=Network(module.exported()))
+    additions = Additions(sequence=Network(module.exported()))
     plain, served = (
-        head_examples(shop, recipe, config.scoring.venues, cut, *own) for own in ((), [networks])
+        head_examples(shop, recipe, config.scoring.venues, cut, *own) for own in ((), [additions])
     )
     found = np.full(len(plain.features), np.nan)
     for _, batch in batches_of(shop, plain, lexicon, scaling, [LABEL + "click"]):

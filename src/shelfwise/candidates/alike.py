@@ -34,10 +34,9 @@ def content_of(stock: Stock) -> Content:
 
 
 def lookalikes(
-    habits: Ragged[Table[Habit]], stock: Stock, eligibility: Eligibility, slots: Ints, reach: Reach
+    habits: Ragged[Table[Habit]], content: Content, eligibility: Eligibility, slots: Ints, reach: Reach
 ) -> Proposals:
     """Scored by the cosine of content vectors, summed over the anchors that find the item."""
-    content = content_of(stock)
     most = reach.anchors * reach.tokens * (reach.best_sellers + reach.newest)
     found = room_for_proposals(len(habits.starts) - 1, min(most, len(content.norms)))
     _search(habits, content, eligibility, slots, reach, found)

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from shelfwise.candidates.affinities import affinities_of
-from shelfwise.candidates.alike import Reach, lookalikes
+from shelfwise.candidates.alike import Reach, content_of, lookalikes
 from shelfwise.candidates.eligibility import bars_of, eligibility_of
 from shelfwise.candidates.habits import Habit, summarise
+from shelfwise.candidates.matches import Matches, Search, matches_of
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.stock import Stock
@@ -15,7 +16,7 @@ from shelfwise.candidates.together import companions
 from shelfwise.candidates.wants import PROFILE_PULL, wants_of
 from shelfwise.core.arrays import NONE, Flags, Floats, Ragged, Table, blank_table, new_starts
 from shelfwise.core.lists import kept, lists_at
-from shelfwise.networks.networks import Networks
+from shelfwise.models.fitted import Additions
 from shelfwise.snapshot.exposure import Seen
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Snapshot
@@ -35,11 +36,12 @@ class Block:
         stock: Stock,
         occasion: Occasion,
         requests: Requests,
-        networks: Networks,
+        additions: Additions,
     ) -> None:
         self.snapshot, self.plan, self.stock, self.occasion = snapshot, plan, stock, occasion
         self.users, self.seeds, catalog = requests.users, requests.seeds, snapshot.catalog
-        self._context, self.networks = requests.context, networks
+        self._context, self.additions = requests.context, additions
+        self.fallbacks: set[str] = set()
         self.histories = requests.histories(snapshot)
         # Scratch space for `slot_of`, by item or by token.
         self.slots = slots = np.empty(max(len(catalog.norms), len(catalog.tokens), 1), np.int32)
@@ -59,7 +61,7 @@ class Block:
 
         self.together = companions(self.habits, snapshot.together, slots, COMPANION_ANCHORS)
         self.kindred = companions(self.habits, snapshot.kindred, slots, COMPANION_ANCHORS)
-        self.alike = lookalikes(self.habits, stock, self.eligibility, slots, PAGE_REACH)
+        self.alike = lookalikes(self.habits, content_of(stock), self.eligibility, slots, PAGE_REACH)
 
     def __len__(self) -> int:
         return len(self.users)
@@ -68,6 +70,16 @@ class Block:
         """The bars of a block of one as gates: each one's name, and the variants that pass it."""
         products = self.snapshot.catalog.availability.products
         return [(name, ~np.isin(products, barred.values)) for name, barred in self.bars.items()]
+
+    @cached_property
+    def matches(self) -> dict[str, Matches]:
+        """Of each of the model's retrievers."""
+        retrievers = self.additions.retrievers.items()
+        return {name: matches_of(own, self.snapshot, self.users, self.histories) for name, own in retrievers}
+
+    @property
+    def search(self) -> Search:
+        return Search(self.stock, self.eligibility, self.occasion.indexing, self.fallbacks)
 
     @cached_property
     def opinions(self) -> Ragged[Table[Habit]]:

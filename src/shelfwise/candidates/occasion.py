@@ -6,6 +6,7 @@ import msgspec
 
 from shelfwise.candidates.business import Policy
 from shelfwise.core.settings import Settings
+from shelfwise.vectors.config import IndexConfig
 from shelfwise.venues.config import VenueConfig
 from shelfwise.venues.offers import Offers
 
@@ -28,3 +29,4 @@ class Occasion(NamedTuple):
     place: tuple[float, float] | None = None  # latitude and longitude
     exploration: float = 0.0  # the share of slots that are drawn by lot, for requests with seeds
     context: tuple[tuple[str, str], ...] = ()  # names and values, in lower case
+    indexing: IndexConfig = IndexConfig()

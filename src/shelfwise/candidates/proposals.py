@@ -3,10 +3,12 @@
 from functools import cache
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from shelfwise.candidates.eligibility import Eligibility, allowed
 from shelfwise.core.arrays import NONE, Ints, Longs, Ragged, Table, blank_table, new_starts
-from shelfwise.core.kernels import slot_of, step
+from shelfwise.core.kernels import keep_best, kernel, slot_of, step
 
 
 class Proposal:
@@ -49,3 +51,21 @@ def propose(
     if score > proposal.best:
         proposal.anchor, proposal.best = anchor, score
     return end
+
+
+def best_of(proposals: Proposals, eligibility: Eligibility, limit: int) -> Ints:
+    """[request, place]: the best eligible items, then NONE."""
+    picks = np.full((len(proposals.starts) - 1, limit), NONE, np.int32)
+    pick(proposals, eligibility, limit, picks)
+    return picks
+
+
+@kernel
+def pick(proposals: Proposals, eligibility: Eligibility, limit: int, picks: Ints) -> None:
+    scores = np.empty(limit, np.float32)
+    for request in range(len(picks)):
+        items, held = picks[request][:limit], 0
+        for n in range(proposals.starts[request], proposals.starts[request + 1]):
+            proposal = proposals.values[n]
+            if (held < limit or proposal.score > scores[-1]) and allowed(eligibility, request, proposal.key):
+                held = keep_best(items, scores, held, proposal.key, float(proposal.score))

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shelfwise.candidates.block import Block
-from shelfwise.candidates.eligibility import Eligibility, allowed
-from shelfwise.candidates.proposals import Proposal, Proposals
+from shelfwise.candidates.proposals import Proposal, Proposals, best_of, pick
 from shelfwise.candidates.sources import SOURCES
 from shelfwise.core.arrays import (
     NONE,
@@ -23,7 +22,7 @@ from shelfwise.core.arrays import (
     owners_of,
     starts_of,
 )
-from shelfwise.core.kernels import keep_best, kernel, slot_of
+from shelfwise.core.kernels import kernel, slot_of
 
 # Logs hold these, so a new source goes last.
 SOURCE_BITS = {name: 1 << place for place, name in enumerate(SOURCES)}
@@ -49,19 +48,12 @@ def gather(block: Block, limits: Mapping[str, int], wanted: int) -> Candidates:
     used = [source for source in proposed[:-1] if source[2].starts[-1]] + proposed[-1:]
     picks = np.full((len(used), len(block), max(limit for _, limit, _ in used)), NONE, np.int32)
     for own, (_, limit, proposals) in zip(picks, used, strict=True):
-        _pick(proposals, block.eligibility, limit, own)
+        pick(proposals, block.eligibility, limit, own)
     bits = np.array([SOURCE_BITS[name] for name, _, _ in used], np.int32)
     room = len(block) * sum(limit for _, limit, _ in used)
     candidates = Ragged(new_starts(len(block)), blank_table(Candidate, room))
     _merge(picks, bits, wanted, block.slots, candidates)
     return Ragged(candidates.starts, candidates.values[: candidates.starts[-1]])
-
-
-def best_of(proposals: Proposals, block: Block, limit: int) -> Ints:
-    """[request, place]: the best eligible items, then NONE."""
-    picks = np.full((len(block), limit), NONE, np.int32)
-    _pick(proposals, block.eligibility, limit, picks)
-    return picks
 
 
 def field_at(lists: Ragged[Table[Any]], field: str, places: Ints, missing: float) -> NDArray[Any]:
@@ -135,7 +127,7 @@ class Slate:
 
 def slate_of(proposals: Proposals, block: Block, limit: int) -> Slate:
     """The best eligible proposals alone, as a slate."""
-    picks = best_of(proposals, block, limit)
+    picks = best_of(proposals, block.eligibility, limit)
     candidates = new_table(Candidate, int((picks != NONE).sum()))
     candidates["key"] = picks[picks != NONE]
     return Slate(block, Ragged(starts_of((picks != NONE).sum(axis=1)), candidates))
@@ -146,17 +138,6 @@ def places_in(lists: Ragged[Table[Any]], items: Ragged[Ints], slots: Ints) -> In
     places = np.empty(len(items.values), np.int32)
     _locate(items, lists, slots, places)
     return places
-
-
-@kernel
-def _pick(proposals: Proposals, eligibility: Eligibility, limit: int, picks: Ints) -> None:
-    scores = np.empty(limit, np.float32)
-    for request in range(len(picks)):
-        items, held = picks[request][:limit], 0
-        for n in range(proposals.starts[request], proposals.starts[request + 1]):
-            proposal = proposals.values[n]
-            if (held < limit or proposal.score > scores[-1]) and allowed(eligibility, request, proposal.key):
-                held = keep_best(items, scores, held, proposal.key, float(proposal.score))
 
 
 @kernel

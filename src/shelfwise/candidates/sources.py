@@ -1,22 +1,25 @@
 """The candidate sources. Each proposes items; the eligible best of them, up to its limit, are scored."""
 
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from shelfwise.candidates.alike import Reach, lookalikes
+from shelfwise.candidates.alike import Reach, content_of, lookalikes
 from shelfwise.candidates.block import Block
 from shelfwise.candidates.eligibility import Eligibility, allowed
 from shelfwise.candidates.favourites import Aisles, favourites
-from shelfwise.candidates.proposals import Proposals, no_proposals, proposals_of, room_for_proposals
+from shelfwise.candidates.proposals import Proposals, best_of, no_proposals, proposals_of, room_for_proposals
 from shelfwise.candidates.wants import closest_in_taste
-from shelfwise.core.arrays import NONE, Ints, Longs
+from shelfwise.core.arrays import NONE, Ints, Longs, starts_by
 from shelfwise.core.kernels import kernel
-from shelfwise.core.lists import kept
+from shelfwise.core.lists import joined, kept
+from shelfwise.models.registry import RETRIEVERS
 
 CATEGORY_DEPTH = 8  # enough for a row
 ATTRIBUTE_DEPTH = 3
 SATISFYING_DEPTH = 5
+LEARNED_SOURCES = ("plug_ins", *RETRIEVERS)
 THUMBED_REACH = Reach(anchors=10, tokens=4, best_sellers=20, newest=4)
 
 
@@ -73,7 +76,7 @@ def like_thumbed(block: Block, limit: int) -> Proposals:
     if not len(block.opinions.values):
         return no_proposals(len(block))
     liked = kept(block.opinions, block.opinions.values["opinion"] > 0)
-    return lookalikes(liked, block.stock, block.eligibility, block.slots, THUMBED_REACH)
+    return lookalikes(liked, content_of(block.stock), block.eligibility, block.slots, THUMBED_REACH)
 
 
 def nearby(block: Block, limit: int) -> Proposals:
@@ -121,6 +124,26 @@ def satisfying(block: Block, limit: int) -> Proposals:
     return favourites(block.affinities, aisles, charts.stats, block.eligibility, block.slots)
 
 
+def source_of(retriever: str) -> str:
+    return retriever if retriever in RETRIEVERS else "plug_ins"
+
+
+def retrieved(name: str, block: Block, limit: int) -> Proposals:
+    matches = block.matches.get(name)
+    return matches.best(block.search, limit) if matches else no_proposals(len(block))
+
+
+def from_plug_ins(block: Block, limit: int) -> Proposals:
+    """They share the limit."""
+    found, names = no_proposals(len(block)), [name for name in block.matches if name not in RETRIEVERS]
+    for name in names:
+        share = -(-limit // len(names))
+        picks = best_of(retrieved(name, block, share), block.eligibility, share)
+        requests, places = (picks != NONE).nonzero()
+        found = joined(found, proposals_of(starts_by(requests, len(block)), picks[requests, places], -places))
+    return found
+
+
 def _first_of(items: Ints, block: Block, limit: int) -> Proposals:
     return _runs_of(items, np.zeros(len(block), np.int64), block, limit)
 
@@ -163,6 +186,8 @@ SOURCES: dict[str, Source] = {
     "pinned": pinned,
     "unseen": unseen,
     "satisfying": satisfying,
+    "plug_ins": from_plug_ins,
+    **{name: partial(retrieved, name) for name in RETRIEVERS},
 }
 DEFAULT_LIMITS = {
     "bought_before": 150,
@@ -180,4 +205,5 @@ DEFAULT_LIMITS = {
     "pinned": 200,
     "unseen": 4,
     "satisfying": 20,
+    **dict.fromkeys(LEARNED_SOURCES, 50),
 }

@@ -38,9 +38,9 @@ def status(folder: o.Folder, as_json: o.Json = False) -> None:
 
 
 @commands.command()
-def train(folder: o.Folder, networks: o.With = None) -> None:
+def train(folder: o.Folder, additions: o.With = None) -> None:
     """Fit a model to the workspace's events."""
-    print(*shelfwise.Workspace.open(folder).train(networks or []).lines(), sep="\n")
+    print(*shelfwise.Workspace.open(folder).train(additions or []).lines(), sep="\n")
 
 
 @commands.command()

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from shelfwise.evaluation.audit import Audit
     from shelfwise.selection.backtest import Backtest
     from shelfwise.selection.comparison import Evaluation
+    from shelfwise.selection.leaderboard import Leaderboard
     from shelfwise.selection.survey_report import SurveyReport
+    from shelfwise.selection.tuning import Tuning
 
 
 def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
@@ -30,6 +32,55 @@ def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
     }
     _show_frames(tables)
     return show_lines([evaluation.verdict])
+
+
+def show_leaderboard(board: "Leaderboard", as_json: bool) -> None:
+    if as_json:
+        return show_json(board.as_json())
+
+    def cells(own: dict[str, Any]) -> list[str]:
+        def written(pattern: str, *names: str) -> str:
+            return "" if any(own[name] is None for name in names) else pattern.format(*map(own.get, names))
+
+        return [
+            own["model"],
+            written("{:.4f}", "value") + written(" [{:.3f}, {:.3f}]", "low", "high"),
+            written("{:+.4f}", "lead") + written(" [{:+.4f}, {:+.4f}]", "lead_low", "lead_high"),
+            *(written("{:.4f}", name) for name in ("ndcg_alone", "page_ndcg", "candidate_recall")),
+            *(written("{:.1f}", name) for name in ("train_seconds", "page_ms", "megabytes")),
+        ]
+
+    headers = [
+        "Model",
+        board.metric,
+        "Lead",
+        "nDCG alone",
+        "Page nDCG",
+        "Candidate recall",
+        "Train s",
+        "Page ms",
+        "MB",
+    ]
+    title = f"Held out: {board.periods['start'][0]} to {board.periods['end'][-1]}. Intervals are 95%."
+    show_table(title, headers, list(map(cells, board.models.iter_rows(named=True))))
+    if board.slices.height:
+        clear = board.slices.filter((pl.col("low") > 0) | (pl.col("high") < 0)).drop("metric", "is_harmed")
+        _show_frames({"Slices that differ from the default's; one in twenty does by chance": clear})
+    return show_lines(
+        [*(f"{name}: {note}" for name, note in board.models["model", "note"].rows() if note), board.verdict]
+    )
+
+
+def show_tuning(tuning: "Tuning", as_json: bool) -> None:
+    if as_json:
+        return show_json(tuning.as_json())
+    trials = tuning.trials.rename(lambda name: name.removeprefix("training.").removeprefix("models."))
+    show_frame(
+        trials, f"{tuning.metric}, on periods before {tuning.validated_until}. Trial 0 is your config."
+    )
+    return show_lines(
+        [tuning.verdict, *(["For shelfwise.toml:", "", *tuning.toml.splitlines()] if tuning.toml else [])]
+    )
 
 
 def show_audit(audit: "Audit", as_json: bool) -> None:

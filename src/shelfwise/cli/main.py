@@ -10,6 +10,7 @@ from shelfwise.cli import (
     answer_commands,
     data_commands,
     evidence_commands,
+    model_commands,
     release_commands,
     service_commands,
     simulation_commands,
@@ -27,6 +28,7 @@ app = typer.Typer(
 app.add_typer(data_commands.commands)
 app.add_typer(answer_commands.commands)
 app.add_typer(evidence_commands.commands)
+app.add_typer(model_commands.commands)
 app.add_typer(release_commands.commands)
 app.add_typer(service_commands.commands)
 app.add_typer(simulation_commands.commands)

@@ -30,7 +30,9 @@ ModelId = Annotated[
 Out = Annotated[
     Path | None, Option(metavar="FILE", help="Write .csv, .parquet or .jsonl, and print no table.")
 ]
-With = Annotated[Many, Option("--with", metavar="NAME", help="Train a network too: generator or sequence.")]
+With = Annotated[
+    Many, Option("--with", metavar="NAME", help="A model to add: als, ease, sasrec, deepfm, generator, ...")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Moment = Annotated[
     datetime | None,

@@ -1,4 +1,4 @@
-"""Nested tuples of arrays and frames as one file of bytes and its index, mapped when read."""
+"""Nested tuples and dicts of arrays and frames as one file of bytes and its index, mapped when read."""
 
 import ast
 import mmap
@@ -25,8 +25,8 @@ class _Part(msgspec.Struct):
 
 def parts_of(bundle: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Every array and frame, under its dotted name."""
-    for name, part in bundle._asdict().items():
-        if isinstance(part, tuple):
+    for name, part in sorted(bundle.items()) if isinstance(bundle, dict) else bundle._asdict().items():
+        if isinstance(part, tuple | dict):
             yield from parts_of(part, f"{prefix}{name}.")
         else:
             yield prefix + name, part
@@ -70,6 +70,11 @@ def _assembled(kind: type[BundleT], arrays: dict[str, Any], prefix: str) -> Bund
         part: Any = get_origin(annotation) or annotation
         if hasattr(part, "_fields"):
             parts[name] = _assembled(part, arrays, f"{prefix}{name}.")
+        elif part is dict:
+            inner = f"{prefix}{name}."
+            parts[name] = {
+                key.removeprefix(inner): own for key, own in arrays.items() if key.startswith(inner)
+            }
         else:
             array = arrays[prefix + name]
             parts[name] = pl.read_ipc(array.tobytes()) if part is pl.DataFrame else array

@@ -40,9 +40,12 @@ class Index(NamedTuple):
 
     def places(self, texts: Texts) -> Ints:
         """The value of each text, or NONE."""
-        if not len(texts) or not len(self.prints):
-            return np.full(len(texts), NONE, np.int32)
-        found = self.prints.searchsorted(wanted := fingerprints(texts))
+        return self.values_of(fingerprints(texts)) if len(texts) else np.empty(0, np.int32)
+
+    def values_of(self, wanted: Prints) -> Ints:
+        if not len(self.prints):
+            return np.full(len(wanted), NONE, np.int32)
+        found = self.prints.searchsorted(wanted)
         is_known = self.prints.take(found, mode="clip") == wanted
         return np.where(is_known, self.values.take(found, mode="clip"), np.int32(NONE))
 

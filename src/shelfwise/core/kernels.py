@@ -91,6 +91,29 @@ def mixed(seed: int, number: int) -> int:
     return bits ^ bits >> np.uint64(31)  # type: ignore[return-value]
 
 
+@step
+def random_below(limit: int, seed: int, place: int) -> int:
+    """One of the seed's numbers, scaled by a product because division is slow."""
+    scaled = (np.uint64(mixed(seed, place)) >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32)
+    return np.int64(scaled)  # type: ignore[return-value]
+
+
+@numba.njit(fastmath={"reassoc", "contract"}, forceinline=True, _nrt=False, no_cfunc_wrapper=True)  # type: ignore[untyped-decorator]
+def dot(one: Floats, other: Floats) -> np.float32:
+    """A step that sums in lanes. Their order is set at compilation, so it is the same for any block."""
+    total = np.float32(0)
+    for n in range(len(one)):
+        total += one[n] * other[n]
+    return total
+
+
+@step
+def add_times(total: Floats, factor: Any, vector: Floats) -> None:
+    scale = np.float32(factor)
+    for n in range(len(total)):
+        total[n] += scale * vector[n]
+
+
 def best_first(values: NDArray[Any], lists: Ints | None = None) -> Ints:
     """The places of the values, highest first and ties in order, within each of up to 256 lists.
 

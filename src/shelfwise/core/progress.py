@@ -18,4 +18,15 @@ class Progress:
         yield lambda units: None
 
 
+class Within(Progress):
+    """For work that runs side by side, as parts of one task. That task still hears that it goes on."""
+
+    def __init__(self, advance: Advance) -> None:
+        self._advance = advance
+
+    @contextmanager
+    def task(self, description: str, total: int | None = None) -> Iterator[Advance]:
+        yield lambda units: self._advance(0)
+
+
 SILENT = Progress()

@@ -18,6 +18,7 @@ from shelfwise.ranking.model import RulesVersion, TrainingConfig
 from shelfwise.ranking.rules import ScoringConfig, Share
 from shelfwise.snapshot.impressions import LabelsConfig
 from shelfwise.snapshot.plan import LearningConfig
+from shelfwise.vectors.config import IndexConfig
 
 PLACEMENTS = ("home", "product", "cart", "email", "other")  # these exist without a section of their own
 PLACEMENT_NAME = r"^[a-z][a-z0-9_]{0,31}$"
@@ -61,6 +62,7 @@ class Config(Settings, frozen=True):
     learning: LearningConfig = LearningConfig()
     candidates: dict[str, Annotated[int, msgspec.Meta(ge=0, le=2000)]] = {}
     training: TrainingConfig = TrainingConfig()
+    index: IndexConfig = IndexConfig()
     labels: LabelsConfig = LabelsConfig()
     audit: AuditConfig = AuditConfig()
     value: dict[str, Annotated[float, msgspec.Meta(ge=-1000, le=1000)]] = {}

@@ -47,7 +47,7 @@ class Engine:
 
     def block(self, requests: Requests) -> Block:
         return Block(
-            self.snapshot, self.model.recipe.plan, self.stock, self.occasion, requests, self.model.networks
+            self.snapshot, self.model.recipe.plan, self.stock, self.occasion, requests, self.model.additions
         )
 
     def candidates(self, requests: Requests, wanted: int = 0) -> tuple[Block, Candidates]:
@@ -72,7 +72,7 @@ class Engine:
     def compose(self, ranking: Ranking, config: PageConfig, composer: Composer | None = None) -> Table[Shown]:
         layout = self.layout(config)
         shelves = shelves_of(ranking, config.row_kinds, layout)
-        grid = (composer or COMPOSERS[composer_for(config.compose, self.model.networks)])(
+        grid = (composer or COMPOSERS[composer_for(config.compose, self.model.additions)])(
             ranking, shelves, layout
         )
         probabilities = explore(ranking.slate, shelves, grid)

@@ -95,6 +95,7 @@ class Loaded:
                 place,
                 exploration,
                 (*context, (PLACEMENT, scene.placement or "home")),
+                self.config.index,
             ),
             model or self.model,
         )

@@ -7,13 +7,16 @@ import polars as pl
 
 from shelfwise.candidates.block import Block
 from shelfwise.candidates.eligibility import HAD
+from shelfwise.candidates.matches import Queried
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.sources import SOURCES
-from shelfwise.core.arrays import Floats
+from shelfwise.core.arrays import NONE, Floats
 from shelfwise.core.errors import InputError
+from shelfwise.core.ids import Index
 from shelfwise.core.lists import kept
 from shelfwise.engine.engine import Engine
+from shelfwise.networks.transformer import times
 from shelfwise.venues.offers import Offers
 from shelfwise.venues.ranking import rank_venues
 
@@ -50,6 +53,7 @@ def nearby(
         occasion.venues,
         match=match,
         budget=None if np.isnan(budget) else budget,
+        venue_match=_venue_matches(block, occasion.offers),
         only=only,
         prefer=prefer,
         order=order,
@@ -67,3 +71,16 @@ def _matches(engine: Engine, block: Block, offers: Offers, only: Sequence[str]) 
     match = np.zeros(len(wanted), np.float32)
     match[ranking.slate.items] = ranking.values / ranking.values.max(initial=1e-9)
     return match
+
+
+def _venue_matches(block: Block, offers: Offers) -> Floats | None:
+    """By venue: how close it lies to the user among session embeddings, or a half if it has none."""
+    matches = block.matches.get("session2vec")
+    if not (isinstance(matches, Queried) and matches.is_known[0]):
+        return None
+    weights = matches.retriever.weights.weights
+    rows = Index.of(weights["venues"]).values_of(offers.venue_prints)
+    if (rows == NONE).all():
+        return None
+    cosines = times(weights["venue vectors"], matches.queries[0, 0, :, None].copy())
+    return np.asarray((1 + np.append(cosines, np.float32(0))[rows]) / 2, np.float32)

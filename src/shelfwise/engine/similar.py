@@ -1,29 +1,36 @@
 """Items that stand in for some given ones, or that go with them."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from shelfwise.candidates.alike import Reach, lookalikes
+from shelfwise.candidates.alike import Reach, content_of, lookalikes
 from shelfwise.candidates.baskets import LARGEST_BASKET, complements
 from shelfwise.candidates.block import Block
 from shelfwise.candidates.habits import Habit
+from shelfwise.candidates.matches import matches_of
 from shelfwise.candidates.proposals import Proposals, proposals_of
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import slate_of
 from shelfwise.candidates.together import companions
 from shelfwise.core.arrays import NONE, Ints, Ragged, Table, new_table, one_list
+from shelfwise.core.lists import kept
 from shelfwise.engine.engine import FEWEST_CANDIDATES, Engine, top_of
 from shelfwise.engine.shown import Shown
+from shelfwise.models.retrievers.content import Content
 from shelfwise.pages.reasons import CLOSE_TASTE, Reason
 from shelfwise.ranking.ranking import Ranking, ranked_by
 from shelfwise.ranking.scorer import TARGET
+from shelfwise.snapshot.log import Event
 from shelfwise.snapshot.neighbours import Groups, groups_in
 from shelfwise.snapshot.snapshot import Snapshot
 
 WIDE_REACH = Reach(anchors=100, tokens=32, best_sellers=2000, newest=200)
 SAME_BUYERS = 0.3  # against a content cosine
 TIE_BREAK = 1e-3
+CLOSE_CONTENT = 0.3  # a cosine
+CONTENT_ANCHORS, CONTENT_DEPTH = 10, 100
 PERSONAL = 0.3  # the power of the user's own chance of taking the item
 
 
@@ -77,10 +84,11 @@ class Similar:
         snapshot, stock = block.snapshot, block.stock
         if kind == "together":
             return [(Reason.TOGETHER, 1, complements(given.values, self._baskets))]
-        alike = lookalikes(given, stock, block.eligibility, block.slots, WIDE_REACH)
+        alike = lookalikes(given, content_of(stock), block.eligibility, block.slots, WIDE_REACH)
         kindred = companions(given, snapshot.kindred, block.slots, len(given.values))
         return [
             (Reason.SAME_BUYERS, SAME_BUYERS, kindred),
+            *((Reason.ALIKE, 1, own) for own in _in_content(block, given.values)),
             (Reason.ALIKE, 1, alike),
             (Reason.ALIKE, 1, _in_taste(given.values, snapshot)),
         ]
@@ -106,3 +114,17 @@ def _in_taste(given: Table[Habit], snapshot: Snapshot) -> Proposals:
     proposals = proposals_of(one_list(close).starts, close, cosines[close].max(axis=1))
     proposals.values["anchor"] = given["variant"][cosines[close].argmax(axis=1)]
     return proposals
+
+
+def _in_content(block: Block, given: Table[Habit]) -> Iterator[Proposals]:
+    """For each given item, those whose content vectors are close to its own."""
+    retrievers = (own for own in block.additions.retrievers.values() if isinstance(own.model, Content))
+    for retriever in retrievers:
+        for item, variant in zip(given["key"][:CONTENT_ANCHORS], given["variant"], strict=False):
+            liked = new_table(Event, 1)
+            liked["item"], liked["grade"] = item, 1
+            matches = matches_of(retriever, block.snapshot, block.users, one_list(liked))
+            found = matches.best(block.search, CONTENT_DEPTH)
+            close = kept(found, found.values["score"] >= CLOSE_CONTENT)
+            close.values["anchor"] = variant
+            yield close

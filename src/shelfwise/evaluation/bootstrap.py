@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shelfwise.core.arrays import Ints
-from shelfwise.core.kernels import kernel, mixed, step
+from shelfwise.core.kernels import kernel, random_below
 from shelfwise.core.threads import in_parallel
 from shelfwise.evaluation.intervals import ALPHA, Comparison, Interval
 from shelfwise.evaluation.totals import Doubles, Totals, mean_of, numbered
@@ -74,10 +74,9 @@ def _add_up_draws(
     sums: Doubles, seeds: NDArray[np.uint64], times_drawn: NDArray[np.uint8], times: Doubles, totals: Doubles
 ) -> None:
     """Fill `totals[column, draw]`. BLAS would add in an order that depends on its threads."""
-    users = np.uint64(len(sums))
     for draw in range(len(seeds)):
         for pick in range(len(sums)):
-            times_drawn[draw, _random_below(users, seeds[draw], pick)] += 1
+            times_drawn[draw, random_below(len(sums), seeds[draw], pick)] += 1
     for user in range(len(sums)):
         for draw in range(len(seeds)):
             times[draw] = times_drawn[draw, user]
@@ -85,9 +84,3 @@ def _add_up_draws(
             amount = sums[user, column]
             for draw in range(len(seeds)):  # Innermost, so that it vectorises without reordering any sum.
                 totals[column, draw] += times[draw] * amount
-
-
-@step
-def _random_below(limit: np.uint64, seed: int, place: int) -> np.uint64:
-    """One of the seed's numbers, scaled by a product because division is slow."""
-    return (np.uint64(mixed(seed, place)) >> np.uint64(32)) * limit >> np.uint64(32)

@@ -1,6 +1,6 @@
 """Every feature group, and their values as the matrices that a model reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,9 @@ from shelfwise.features.exposure import (
 from shelfwise.features.fit import FitFeatures, NearbyFeatures, fit_features, nearby_features
 from shelfwise.features.habit import HabitFeatures, habit_features
 from shelfwise.features.neighbour import NeighbourFeatures, neighbour_features
-from shelfwise.features.sequence import sequence_log_odds
+from shelfwise.features.sequence import sequence_log_odds, sequence_names
 from shelfwise.features.shopper import SegmentFeatures, ShopperFeatures, segment_features, shopper_features
+from shelfwise.models.fitted import NO_ADDITIONS, Additions
 from shelfwise.snapshot.item_stats import ItemStats
 from shelfwise.snapshot.plan import Plan
 
@@ -64,27 +65,35 @@ HEAD_GROUPS = {
 }
 
 
-def groups_of(plan: Plan, for_heads: bool = True) -> dict[str, FeatureGroup]:
-    """The horizon's trees read only the first ones."""
-    return GROUPS | HEAD_GROUPS if plan.heads and for_heads else GROUPS
+def feature_names(plan: Plan, additions: Additions = NO_ADDITIONS) -> tuple[str, ...]:
+    def names(groups: dict[str, FeatureGroup]) -> list[str]:
+        return [f"{name}.{field}" for name, group in groups.items() for field in group.names(plan)]
 
-
-def feature_names(plan: Plan, for_heads: bool = True) -> tuple[str, ...]:
-    return tuple(
-        f"{name}.{field}" for name, group in groups_of(plan, for_heads).items() for field in group.names(plan)
+    retrieved = (
+        f"{name}.{aspect}" for name, own in additions.retrievers.items() for aspect in own.model.aspects
     )
+    of_heads = names(HEAD_GROUPS) * bool(plan.heads)
+    return *names(GROUPS), *retrieved, *of_heads, *sequence_names(plan) * bool(additions.sequence)
 
 
 def features_of(slate: Slate, for_heads: bool = True) -> list[Floats]:
-    """A [candidate, feature] matrix for each group. Side by side, their columns are `feature_names`.
+    """[candidate, feature] matrices. Side by side, their columns are `feature_names`.
 
-    A model with a sequential ranker has that one's log odds after them.
+    The horizon's trees read only those that come before the heads'.
     """
-    matrices = []
-    for group in groups_of(slate.block.plan, for_heads).values():
-        width = len(group.record.__annotations__) * len(group.columns(slate.block.plan))
-        if width:
-            matrices.append(as_matrix(group.compute(slate)).reshape(len(slate), width))
-    if for_heads and (network := slate.block.networks.sequence):
-        matrices.append(sequence_log_odds(network, slate, np.hstack(matrices)))
+    block = slate.block
+    matrices = [
+        *_matrices(GROUPS, slate),
+        *(own.scores(slate.requests, slate.items) for own in block.matches.values()),
+    ]
+    if for_heads and block.plan.heads:
+        matrices += _matrices(HEAD_GROUPS, slate)
+        if network := block.additions.sequence:
+            matrices.append(sequence_log_odds(network, slate, np.hstack(matrices)))
     return matrices
+
+
+def _matrices(groups: dict[str, FeatureGroup], slate: Slate) -> Iterator[Floats]:
+    for group in groups.values():
+        if width := len(group.record.__annotations__) * len(group.columns(slate.block.plan)):
+            yield as_matrix(group.compute(slate)).reshape(len(slate), width)

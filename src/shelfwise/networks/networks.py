@@ -1,6 +1,6 @@
 """The weights of a model's networks."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -49,7 +49,12 @@ class Sequence(NamedTuple):
     last: Layer  # to log odds, from the output, its product with the item, and the side's inputs
 
 
-WeightsT = TypeVar("WeightsT", Generator, Sequence)
+class Worded(Protocol):
+    @property
+    def vocabulary(self) -> Prints: ...
+
+
+WeightsT = TypeVar("WeightsT", bound=Worded)
 
 
 class Network(Generic[WeightsT]):
@@ -62,18 +67,6 @@ class Network(Generic[WeightsT]):
         return self._lexicon.get(
             catalog.item_tokens, lambda: lexicon_of(vocabulary, catalog, snapshot.audience, plan)
         )
-
-
-class Networks(NamedTuple):
-    generator: Network[Generator] | None = None
-    sequence: Network[Sequence] | None = None
-
-    def by_name(self) -> dict[str, Generator | Sequence]:
-        return {name: own.weights for name, own in self._asdict().items() if own}
-
-
-KINDS: dict[str, type[Generator | Sequence]] = {"generator": Generator, "sequence": Sequence}
-NO_NETWORKS = Networks()
 
 
 def rectified(rows: Floats) -> Floats:

@@ -4,7 +4,8 @@ No sum goes through BLAS, so a request gets the same bits alone as in any block.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,19 @@ class Transformer(NamedTuple):
     mixing: Floats
     up: Floats
     down: Floats
+
+    @classmethod
+    def of(cls, words: Any, layers: int, make: Callable[[str, tuple[int, ...], float], Any]) -> "Transformer":
+        """`make` is given each matrix's name, its shape, and the spread that it should start with."""
+        width = words.shape[1]
+
+        def matrices(name: str, inputs: int, outputs: int, scale: float = 1) -> Any:
+            return make(name, (layers, inputs, outputs), scale / inputs**0.5)
+
+        asking, up = matrices("asking", width, 3 * width), matrices("up", width, 2 * width)
+        return cls(
+            words, asking, matrices("mixing", width, width, 0.1), up, matrices("down", 2 * width, width, 0.1)
+        )
 
 
 class Memory(NamedTuple):
@@ -48,10 +62,10 @@ def embedded(words: Floats, bags: Ints, tokens: Table[Token]) -> Floats:
     for n in range(len(tokens)):
         token = tokens[n]
         for word in token.first, token.second, token.third:
-            _add_word(words, word, vectors[n])
+            add_word(words, word, vectors[n])
         if token.item != NONE:
             for word in bags[token.item]:
-                _add_word(words, word, vectors[n])
+                add_word(words, word, vectors[n])
     return vectors
 
 
@@ -97,7 +111,7 @@ def read(body: Transformer, vectors: Ragged[Floats], memory: Memory, are_queries
 
 
 @step
-def _add_word(words: Floats, word: int, vector: Floats) -> None:
+def add_word(words: Floats, word: int, vector: Floats) -> None:
     if word:
         for n in range(len(vector)):
             vector[n] += words[word, n]

@@ -3,6 +3,7 @@
 Words are known by their names' fingerprints, so a network holds no dense id, and a new item is its content.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,31 +48,36 @@ class Names(NamedTuple):
     context: tuple[Prints, ...]
 
 
+def item_prints(catalog: Catalog) -> Prints:
+    prints = np.empty_like(catalog.ids.prints)
+    prints[catalog.ids.values] = catalog.ids.prints
+    return prints
+
+
+def words_of(vocabulary: Prints, prints: Prints) -> Ints:
+    """With a last entry for NONE. `vocabulary` is rising."""
+    words = np.zeros(len(prints) + 1, np.int32)
+    [known] = np.isin(prints, vocabulary).nonzero()
+    words[known] = FIRST_NAME + vocabulary.searchsorted(prints[known])
+    return words
+
+
 def names_in(catalog: Catalog, audience: Audience, plan: Plan) -> Names:
-    items = np.empty_like(catalog.ids.prints)
-    items[catalog.ids.values] = catalog.ids.prints
     values = catalog.token_names.select(pl.concat_str("column", "name", separator="\0")).to_series()
     context = (fingerprints([f"\0{own.name}\0{value}" for value in own.values]) for own in plan.context)
-    return Names(items, fingerprints(values), audience.names, tuple(context))
+    return Names(item_prints(catalog), fingerprints(values), audience.names, tuple(context))
 
 
 def lexicon_of(vocabulary: Prints, catalog: Catalog, audience: Audience, plan: Plan) -> Lexicon:
-    """`vocabulary` is rising."""
-
-    def words_of(prints: Prints) -> Ints:
-        words = np.zeros(len(prints) + 1, np.int32)
-        [known] = np.isin(prints, vocabulary).nonzero()
-        words[known] = FIRST_NAME + vocabulary.searchsorted(prints[known])
-        return words
-
+    words = partial(words_of, vocabulary)
     names, (starts, tokens) = names_in(catalog, audience, plan), catalog.item_tokens
-    values, bags = words_of(names.values), np.zeros((len(names.items) + 1, BAG), np.int32)
-    bags[:-1, 0] = np.maximum(words_of(names.items)[:-1], UNKNOWN_ITEM)
+    values, bags = words(names.values), np.zeros((len(names.items) + 1, BAG), np.int32)
+    bags[:-1, 0] = np.maximum(words(names.items)[:-1], UNKNOWN_ITEM)
     owners = owners_of(starts)
     places = starts[owners + 1] - np.arange(len(tokens))  # The commonest come last, and get the first places.
     fits = places < BAG
     bags[owners[fits], places[fits]] = values[tokens[fits]]
-    return Lexicon(bags, values, words_of(names.segments), tuple(map(words_of, names.context)))
+    return Lexicon(bags, values, words(names.segments), tuple(map(words, names.context)))
 
 
 def tokens_of(count: int, item: Any = NONE, first: Any = 0, second: Any = 0, third: Any = 0) -> Table[Token]:

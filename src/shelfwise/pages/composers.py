@@ -3,7 +3,8 @@
 import numpy as np
 
 from shelfwise.core.arrays import lengths_of
-from shelfwise.networks.networks import Generator, Network, Networks
+from shelfwise.models.fitted import Additions
+from shelfwise.networks.networks import Generator, Network
 from shelfwise.pages.dealing import dealt_again, dealt_best
 from shelfwise.pages.drafts import Draft
 from shelfwise.pages.generating import with_chosen_rows, written
@@ -45,13 +46,13 @@ def hybrid(ranking: Ranking, shelves: Shelves, layout: Layout, trust: float | No
     return _but_for_strangers(grid, ranking, shelves, layout)
 
 
-def composer_for(name: str, networks: Networks) -> str:
+def composer_for(name: str, additions: Additions) -> str:
     """Without a generator, `expected` stands in for those that need one."""
-    return "expected" if name in GENERATIVE and not networks.generator else name
+    return "expected" if name in GENERATIVE and not additions.generator else name
 
 
 def _generator_of(ranking: Ranking) -> Network[Generator]:
-    network = ranking.slate.block.networks.generator
+    network = ranking.slate.block.additions.generator
     assert network
     return network
 

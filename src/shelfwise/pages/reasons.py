@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfwise.candidates.slate import SOURCE_BITS, Slate
+from shelfwise.candidates.sources import LEARNED_SOURCES
 from shelfwise.core.arrays import NONE, Flags, Ints
 from shelfwise.features.fit import UNKNOWN, chosen_category, fit_features
 from shelfwise.pages.row_kinds import KIND_CODES
@@ -13,6 +14,7 @@ from shelfwise.pages.row_kinds import KIND_CODES
 CLOSE_TASTE = 0.5  # cosine
 CLOSE_LEVEL = 0.25
 HIGH_QUALITY = 0.85
+LEARNED_BITS = sum(SOURCE_BITS[name] for name in LEARNED_SOURCES)
 
 
 class Reason(IntEnum):
@@ -38,6 +40,7 @@ class Reason(IntEnum):
     EXPERIENCE = 17
     HIGH_QUALITY = 18
     FROM_CATEGORY = 19  # detail: a category's token
+    FROM_HISTORY = 20
 
 
 class Reasons(NamedTuple):
@@ -89,6 +92,7 @@ def _claims(slate: Slate, shown: Ints, kinds: Ints) -> list[tuple[Flags, Reason,
             Reason.POPULAR_IN,
             only_category,
         ),
+        (sources & LEARNED_BITS > 0, Reason.FROM_HISTORY, None),
         (snapshot.charts.trending[items], Reason.TRENDING, None),
         (snapshot.charts.arrived[items], Reason.NEW, None),
         (snapshot.catalog.traits.quality[items] >= HIGH_QUALITY, Reason.HIGH_QUALITY, None),

@@ -65,6 +65,7 @@ REASONS = {
     "experience": "Suits your experience",
     "high_quality": "Highly rated",
     "from_category": "From our {category} range",
+    "from_history": "Based on your history",
 }
 ROW_KEYS = {"category": "{category}", "because_you": "{item_id}", "more_picks": "{count}"}
 LONGEST_NAME = 60

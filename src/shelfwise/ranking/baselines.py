@@ -3,8 +3,13 @@
 import numpy as np
 
 from shelfwise.candidates.slate import Slate, field_at
+from shelfwise.candidates.sources import source_of
 from shelfwise.core.arrays import Floats
+from shelfwise.models.fitted import Additions, FittedRetriever
+from shelfwise.ranking.model import Model, Recipe
 from shelfwise.ranking.scorer import TARGET, Scorer
+from shelfwise.snapshot.catalog import UNMEASURED
+from shelfwise.snapshot.plan import Plan
 
 
 class _Baseline:
@@ -37,6 +42,16 @@ class RepeatMost(_Baseline):
         return {TARGET: (slate.times + latest / 2).astype(np.float32)}
 
 
+class RetrieverAlone(_Baseline):
+    """The model's one retriever, and the best sellers for someone that it knows nothing of."""
+
+    def heads(self, slate: Slate) -> dict[str, Floats]:
+        [matches] = slate.block.matches.values()
+        scores = matches.scores(slate.requests, slate.items)[:, 0]
+        is_known = np.bincount(slate.requests, scores != np.float32(UNMEASURED)) > 0
+        return {TARGET: np.where(is_known[slate.requests], scores, slate.stats["week"])}
+
+
 BASELINES: dict[str, Scorer] = {
     "popularity": Popularity(),
     "repeat_last": RepeatLast(),
@@ -44,3 +59,10 @@ BASELINES: dict[str, Scorer] = {
 }
 # Wide enough that no baseline loses one of its own best items to a source's cut.
 BASELINE_LIMITS = {"bought_before": 500, "popular": 300}
+
+
+def retriever_alone(name: str, retriever: FittedRetriever, plan: Plan, top: int) -> Model:
+    """For lists only: its scores are no chances, which a page needs."""
+    return Model(
+        name, Recipe(plan, {source_of(name): top}), RetrieverAlone(), Additions(retrievers={name: retriever})
+    )

@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from shelfwise.candidates.slate import Slate
 from shelfwise.core.arrays import Floats, Ints, Longs, Ragged, Table
-from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.kernels import kernel, step
 from shelfwise.features.groups import features_of
 from shelfwise.features.sequence import sequence_names
-from shelfwise.networks.networks import Networks
-from shelfwise.ranking.scorer import TARGET
+from shelfwise.models.fitted import Additions
+from shelfwise.ranking.blend import blended_heads, head_names, prediction
 from shelfwise.snapshot.plan import Plan
 
 LANE = 256  # candidates scored together; their bins stay in the first-level cache
@@ -69,27 +68,27 @@ class Forest(NamedTuple):
         return sums.reshape(len(sums), -1)[:, :rows]
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
-        features = features_of(slate)
-        block = slate.block
-        return heads_of(self.log_odds(features), block.plan) | sequence_heads(
-            block.networks, block.plan, features[-1]
-        )
+        log_odds = self.log_odds(features := features_of(slate))
+        return heads_of(log_odds, slate.block.plan) | added_heads(slate, features, log_odds)
 
 
-def sequence_heads(networks: Networks, plan: Plan, features: Floats) -> dict[str, Floats]:
+def added_heads(slate: Slate, features: list[Floats], log_odds: Floats) -> dict[str, Floats]:
+    block = slate.block
+    return sequence_heads(block.additions, block.plan, features[-1]) | blended_heads(
+        slate, features, log_odds
+    )
+
+
+def sequence_heads(additions: Additions, plan: Plan, features: Floats) -> dict[str, Floats]:
     """The sequential ranker's own predictions, which are the trees' last features."""
-    if not networks.sequence:
+    if not additions.sequence:
         return {}
     names = sequence_names(plan)
     return dict(zip(names, 1 / (1 + np.exp(-features.T[-len(names) :])), strict=True))
 
 
 def heads_of(log_odds: Floats, plan: Plan) -> dict[str, Floats]:
-    odds_against = np.exp(-log_odds)
-    heads = dict(zip((TARGET, *dict(plan.heads)), 1 / (1 + odds_against), strict=True))
-    if WATCH_TIME in heads:  # Its trees sum to the logarithm of the seconds.
-        heads[WATCH_TIME] = 1 / odds_against[list(heads).index(WATCH_TIME)]
-    return heads
+    return {name: prediction(name, own) for name, own in zip(head_names(plan), log_odds, strict=True)}
 
 
 def _aligned(*wanted: tuple[tuple[int, ...], type[np.generic]]) -> list[NDArray[Any]]:

@@ -11,7 +11,7 @@ from shelfwise.core.arrays import NONE, Floats, owners_of
 from shelfwise.core.caches import Latest
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.features.groups import features_of
-from shelfwise.ranking.forest import Forest, heads_of, sequence_heads
+from shelfwise.ranking.forest import Forest, added_heads, heads_of
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.snapshot.plan import Plan
 
@@ -63,9 +63,8 @@ class Surveyed:
 
     def heads(self, slate: Slate) -> dict[str, Floats]:
         effects = self.by_item(slate.block.snapshot.catalog).take(slate.items, axis=1)
-        features = features_of(slate)
-        heads = self.heads_from(self.forest.log_odds(features), effects, slate.block.plan)
-        return heads | sequence_heads(slate.block.networks, slate.block.plan, features[-1])
+        sums = self.forest.log_odds(features := features_of(slate))
+        return self.heads_from(sums, effects, slate.block.plan) | added_heads(slate, features, sums)
 
     def heads_from(self, sums: Floats, effects: Floats, plan: Plan) -> dict[str, Floats]:
         log_odds, own = sums[: 1 + len(plan.heads)], zip(sums[1 + len(plan.heads) :], effects, strict=False)

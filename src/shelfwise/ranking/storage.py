@@ -11,10 +11,18 @@ from shelfwise.core.bundles import read_bundle, write_bundle
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.features.groups import feature_names
-from shelfwise.features.sequence import sequence_names
-from shelfwise.networks.networks import KINDS, Network, Networks
+from shelfwise.models.fitted import Additions, FittedRanker, FittedRetriever, Rankings, Retrieval
+from shelfwise.networks.networks import Generator, Network, Sequence
 from shelfwise.ranking.forest import Forest
-from shelfwise.ranking.model import Model, Recipe, RulesVersion, ValueVersion, forest_in, learned_model
+from shelfwise.ranking.model import (
+    Model,
+    Recipe,
+    RulesVersion,
+    TrainingConfig,
+    ValueVersion,
+    forest_in,
+    learned_model,
+)
 from shelfwise.ranking.value import weights_for
 from shelfwise.store.models import (
     DESCRIPTION,
@@ -44,7 +52,7 @@ def save_model(model: Model, until: int, models: Path) -> None:
     """Keep a learned model, and make it the newest."""
     with atomically(models / model.id) as staged:
         write_bundle(forest_in(model), staged)
-        for name, weights in model.networks.by_name().items():
+        for name, weights in model.additions.by_name().items():
             write_bundle(weights, staged / name)
         _describe(_Description(FORMAT, recipe=model.recipe, trained_until=until), staged)
     mark_newest(model.id, models)
@@ -77,7 +85,7 @@ def find_model(
 
 def reweighed(model: Model, value: Mapping[str, float], models: Path) -> Model:
     version = ValueVersion(
-        model.id, model.recipe.weights | weights_for(model.recipe.plan, value, model.recipe.features)
+        model.id, model.recipe.weights | weights_for(model.recipe.plan, value, model.recipe.side_heads)
     )
     if version.weights == model.recipe.weights:
         return model
@@ -101,7 +109,9 @@ def load_model(model_id: str, models: Path) -> Model | RulesVersion:
         description = msgspec.json.decode(text, type=_Description)
         model: Model | RulesVersion | None = description.rules
         if recipe := description.recipe:
-            model = learned_model(recipe, read_bundle(Forest, folder, mapped=False), _networks_in(folder))
+            model = learned_model(
+                recipe, read_bundle(Forest, folder, mapped=False), _additions_in(folder, recipe.training)
+            )
         elif description.value and isinstance(trees := load_model(description.value.model, models), Model):
             model = description.value.of(trees)
     except (OSError, ValueError, EOFError) as error:
@@ -111,20 +121,28 @@ def load_model(model_id: str, models: Path) -> Model | RulesVersion:
     return model
 
 
-def _networks_in(folder: Path) -> Networks:
-    found: dict[str, Any] = {
-        name: read_bundle(kind, folder / name, mapped=False)
-        for name, kind in KINDS.items()
-        if (folder / name).exists()
-    }
-    return Networks(**{name: Network(weights) for name, weights in found.items()})
+def _additions_in(folder: Path, settings: TrainingConfig) -> Additions:
+    def network(name: str, kind: type[Any]) -> Network[Any] | None:
+        return Network(read_bundle(kind, folder / name, mapped=False)) if (folder / name).exists() else None
+
+    return Additions(
+        network("generator", Generator),
+        network("sequence", Sequence),
+        # Their vectors may be large, and workers share what is mapped.
+        {
+            name: FittedRetriever(own, read_bundle(Retrieval, folder / name), folder / name)
+            for name, own in settings.retrievers.items()
+        },
+        {
+            name: FittedRanker(own, read_bundle(Rankings, folder / name, mapped=False))
+            for name, own in settings.rankers.items()
+            if (folder / name).exists()
+        },
+    )
 
 
 def _has_its_features(model: Any) -> bool:
-    plan = model.recipe.plan
-    return bool(
-        model.recipe.features == feature_names(plan) + sequence_names(plan) * bool(model.networks.sequence)
-    )
+    return bool(model.recipe.features == feature_names(model.recipe.plan, model.additions))
 
 
 def _describe(description: _Description, folder: Path) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from shelfwise.core.events import WATCH_TIME
-from shelfwise.features.sequence import SEQUENCE
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.plan import Plan
 
@@ -26,14 +25,10 @@ DEFAULT_WEIGHTS = {
 
 
 def weights_for(
-    plan: Plan, configured: Mapping[str, float], features: Sequence[str] = ()
+    plan: Plan, configured: Mapping[str, float], side_heads: Sequence[str] = ()
 ) -> dict[str, float]:
-    """An action of your own may be good or bad, so it weighs nothing until the config says.
-
-    Nor do the sequential ranker's heads, which are among the `features`.
-    """
-    sequence = [name for name in features if name.startswith(SEQUENCE) and name in configured]
+    """An action of your own may be good or bad, so like a side head it has no weight but the config's."""
     return {
         name: float(configured.get(name, DEFAULT_WEIGHTS.get(name, 0)))
-        for name in (TARGET, *dict(plan.heads), *sequence)
+        for name in (TARGET, *dict(plan.heads), *(own for own in side_heads if own in configured))
     }

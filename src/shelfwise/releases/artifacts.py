@@ -41,7 +41,7 @@ def write_origin(
         f"# Model {model.id}\n",
         f"Boosted trees over {len(features)} features, for ranking one shop's items. "
         f"It predicts `{plan.target}` within {describe_duration(plan.horizon)}, and ranks by {value}.\n",
-        *(f"It has a {name} network too.\n" for name in model.networks.by_name()),
+        *(f"It has `{name}` too.\n" for name in model.additions.by_name()),
         "## Data\n",
         f"{rows['events']:,} events of {rows.get('user_ids', 0):,} users and {rows['item_ids']:,} items, "
         f"from {iso(dataset.first_event)} to {iso(dataset.last_event)}: "

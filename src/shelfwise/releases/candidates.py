@@ -27,7 +27,7 @@ def candidate_for(asked: Asked, folder: Folder, standing: Standing) -> Release:
         return standing.trial.release
     model, named = folder.model(asked.model or NEWEST), asked.compose or configured_composer(folder)
     # A composer that has won its place keeps it, unless one is named.
-    kept = standing.live.compose and composer_for(standing.live.compose, model.networks)
+    kept = standing.live.compose and composer_for(standing.live.compose, model.additions)
     if _may_contest(model, standing) and (contest := last_contest(folder, model.id)):
         kept = contest.release.compose
     return release_of(model, folder.config, named or kept)
@@ -42,7 +42,7 @@ def awaits_contest(asked: Asked, folder: Folder, standing: Standing, release: Re
 
 def _may_contest(model: Model, standing: Standing) -> bool:
     live = standing.live
-    return bool(model.networks.generator) and model.id != live.model and live.compose not in GENERATIVE
+    return bool(model.additions.generator) and model.id != live.model and live.compose not in GENERATIVE
 
 
 def variant_for(asked: Asked, folder: Folder, standing: Standing) -> Release:

@@ -1,16 +1,14 @@
 """The offline gate: sound labels, a win on what the fit has not seen, no harmed slice, and speed."""
 
-import time
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
-from shelfwise.candidates.requests import Requests
 from shelfwise.core.durations import now
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
+from shelfwise.engine.timing import page_ms
 from shelfwise.evaluation.intervals import ERRORS_EACH_WAY
 from shelfwise.folder.folder import Folder
 from shelfwise.folder.preparing import prepared
@@ -29,7 +27,7 @@ from shelfwise.store.models import dataset_of
 from shelfwise.training.surveys.examples import answers_in
 from shelfwise.training.surveys.prompts import prompts_in
 
-TIMED_PAGES, FEWEST_FRESH = 50, 50
+FEWEST_FRESH = 50
 
 
 class Check(NamedTuple):
@@ -60,7 +58,8 @@ def run_gate(folder: Folder, candidate: Release, live: Release, progress: Progre
             checks.append(Check(found.outcome != "fail", finding))
     except InputError as error:
         checks.append(Check(False, f"It can't be compared. {error}"))
-    taken, releasing = _page_ms(folder, candidate), folder.settings.releasing
+    loaded, releasing = load_release(folder, candidate), folder.settings.releasing
+    taken = page_ms(loaded.engine(now()), loaded.config.pages)
     finding = f"A page takes {taken:.2g} ms, and may take {releasing.latency_ms:g}."
     passes, findings = zip(*checks, Check(taken <= releasing.latency_ms, finding), strict=True)
     return Evidence(
@@ -81,7 +80,7 @@ def _on_fresh_answers(folder: Folder, model: Model, ledger: Ledger) -> Check:
     if prompts is None or dataset is None:
         return Check(False, "It learned from surveys, and there are no fresh answers to judge it by.")
     shop = shop_of(ledger, model.recipe.plan)
-    answers = fresh(answers_in(prompts, shop, model.recipe, config, model.networks), dataset.answers_until)
+    answers = fresh(answers_in(prompts, shop, model.recipe, config, model.additions), dataset.answers_until)
     correlation, errors = lift_by_terms(model, answers, shop.catalog)
     passed = answers.table.height >= FEWEST_FRESH and errors > ERRORS_EACH_WAY
     finding = (
@@ -90,14 +89,3 @@ def _on_fresh_answers(folder: Folder, model: Model, ledger: Ledger) -> Check:
         f"correlation {correlation:.2f}, {errors:.1f} standard errors."
     )
     return Check(passed, finding)
-
-
-def _page_ms(folder: Folder, release: Release) -> float:
-    """The median of this thread's own time, which other work on the machine hardly moves."""
-    loaded = load_release(folder, release)
-    engine, users, times = loaded.engine(now()), loaded.snapshot.audience.labels.height, []
-    for user in np.linspace(-1, users - 1, TIMED_PAGES).astype(int).tolist():
-        start = time.thread_time()
-        engine.pages(Requests.one(user), loaded.config.pages)
-        times.append(time.thread_time() - start)
-    return 1000 * float(np.median(times))

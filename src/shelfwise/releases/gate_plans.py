@@ -60,7 +60,7 @@ def _recipe(folder: Folder, release: Release) -> object:
     return (
         *chosen,
         recipe.limits,
-        weights_for(plan, recipe.weights, recipe.features),
+        weights_for(plan, recipe.weights, recipe.side_heads),
         plan.target,
         plan.repeats,
     )

@@ -21,7 +21,7 @@ FORCE_COMPOSER = "SHELFWISE_FORCE_COMPOSER"
 
 def release_of(model: Model, config: Config, compose: str | None = None) -> Release:
     require_one_of(COMPOSERS, compose := compose or config.pages.compose, "composer")
-    if composer_for(compose, model.networks) != compose:
+    if composer_for(compose, model.additions) != compose:
         raise InputError(
             f"{compose} needs a generator, and {model.id} has none. Use `train --with generator`."
         )

@@ -61,7 +61,9 @@ def _compared(shown: Record, shadow: Record) -> dict[str, object]:
         if len(common) > 2
         else None,
         "score_drift": float(after.mean() - before.mean()) if len(before) and len(after) else None,
-        "errors": float(shadow.fallback not in (None, "generator_missing", "unknown_user")),
+        "errors": float(
+            shadow.fallback not in (None, "generator_missing", "index_unavailable", "unknown_user")
+        ),
         "ms": 1000 * shadow.seconds,
     }
 

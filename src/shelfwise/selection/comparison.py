@@ -15,6 +15,7 @@ from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.progress import Progress
 from shelfwise.core.settings import require_one_of
 from shelfwise.engine.config import Config
+from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.bootstrap import paired_bootstrap
 from shelfwise.evaluation.calibration import reliability
 from shelfwise.evaluation.intervals import Comparison
@@ -36,6 +37,7 @@ from shelfwise.snapshot.plan import Plan, fit_plan
 
 SIDES = ("baseline", "challenger")
 _FIGURES = dict.fromkeys([*SIDES, "difference", "low", "high"], pl.Float64)
+TOO_SHORT = "The log is too short to hold a period out. Import more, or set a shorter learning.horizon."
 _NO_PROBABILITIES = "No impression of the period has both a logged probability and the plan's reward."
 
 
@@ -68,11 +70,15 @@ def compare(
     as_stored: bool = False,
 ) -> Evaluation:
     measured: dict[str, list[Measured]] = {side: [] for side in SIDES}
-    periods, by_user, by_item = [], [], []
+    periods, pairs = [], []
     flags: dict[str, None] = {}
     lacks: dict[str, None] = {}
     past_at = partial(Past, ledger, config=config, models=models, progress=progress, as_stored=as_stored)
-    for period, contenders, held_out in _periods(ledger, config, plan, past_at, scorings):
+    sides = [
+        (Side.parse(own), scoring)
+        for own, scoring in zip((plan.baseline, plan.challenger), scorings, strict=True)
+    ]
+    for contenders, held_out in contended(ledger, config, plan, past_at, sides):
         with progress.task("Scoring held-out users", len(SIDES)) as advance:
             for side, contender in zip(SIDES, contenders, strict=True):
                 measured[side].append(measure(contender, held_out, plan))
@@ -80,21 +86,13 @@ def compare(
         first, second = contenders
         flags |= {name: None for name, own in first.eligibility.items() if own != second.eligibility[name]}
         lacks |= dict.fromkeys(filter(None, (first.lacks, second.lacks)))
-        periods.append((*map(iso, period), first.origin, second.origin))
-        rows = measured["baseline"][-1].rows.with_columns(theirs=measured["challenger"][-1].rows["numerator"])
-        by_user.append(
-            rows.filter(metric=plan.metric).join(user_slices(first.engine, ledger), on="user", how="left")
-        )
-        by_item.append(
-            rows.filter(metric=TAKEN).join(item_slices(first.engine, ledger), on="item", how="left")
-        )
+        periods.append((*map(iso, held_out.period[1:]), first.origin, second.origin))
+        pairs.append((first.engine, measured["baseline"][-1], measured["challenger"][-1]))
     if not periods:
-        raise InputError(
-            "The log is too short to hold a period out. Import more, or set a shorter learning.horizon."
-        )
-    before, after = (_totals(pl.concat(own.rows for own in measured[side])) for side in SIDES)
+        raise InputError(TOO_SHORT)
+    before, after = (totals_of(pl.concat(own.rows for own in measured[side])) for side in SIDES)
     compared = paired_bootstrap(before, after) if before else {}
-    of_users, of_items = (_slices(pl.concat(own, how="diagonal"), plan) for own in (by_user, by_item))
+    of_users, of_items = sliced(pairs, ledger, plan)
     slices = pl.concat([of_users, of_items])
     # A page has only so many slots, so a model that finds more of some items must show fewer of others.
     harmed = (slices if plan.deciding_slices == "all" else of_users).filter("is_harmed")
@@ -149,13 +147,14 @@ def _judged(
     return outcome, " ".join(sentences)
 
 
-def _periods(
+def contended(
     ledger: Ledger,
     config: Config,
     plan: EvaluationPlan,
     past_at: Callable[[int, Plan], Past],
-    scorings: Sequence[ScoringConfig | None],
-) -> Iterator[tuple[tuple[int, int], list[Contender], HeldOut]]:
+    sides: Sequence[tuple[Side, ScoringConfig | None]],
+) -> Iterator[tuple[list[Contender], HeldOut]]:
+    """For each held-out period, oldest first."""
     whole = fit_plan(ledger, config.learning)
     log = log_of(ledger.events, whole)
     page = {"rows": plan.rows, "cols": plan.cols, "min_length": plan.min_length}
@@ -164,10 +163,7 @@ def _periods(
         if whole.target not in ledger.before(period.start).events["type"]:
             continue
         past = past_at(period.start, whole)
-        contenders = [
-            past.contender(Side.parse(own), scoring, **page)
-            for own, scoring in zip((plan.baseline, plan.challenger), scorings, strict=True)
-        ]
+        contenders = [past.contender(side, scoring, **page) for side, scoring in sides]
         context = tuple(
             sorted({own.name for side in contenders for own in side.engine.model.recipe.plan.context})
         )
@@ -178,13 +174,12 @@ def _periods(
         if plan.metric.startswith(GAUC) and actions:
             require_one_of(actions, plan.metric.removeprefix(GAUC), "action")
         yield (
-            (period.start, period.end),
             contenders,
             HeldOut(outcomes_in(log, period), log, period, seen, actions),
         )
 
 
-def _totals(rows: pl.DataFrame) -> dict[str, Totals]:
+def totals_of(rows: pl.DataFrame) -> dict[str, Totals]:
     """For each metric, one entry for each user, with all their periods."""
     rows = rows.with_columns(user=numbered(rows["user"].to_numpy()))
     return {
@@ -199,6 +194,22 @@ def _power(before: Totals, after: Totals, plan: EvaluationPlan) -> str:
     measured = before.denominators != 0
     return paired_power(before.at(measured), after.at(measured)).sentence(
         before.measured, plan.effect * before.value
+    )
+
+
+def sliced(
+    periods: Sequence[tuple[Engine, Measured, Measured]], ledger: Ledger, plan: EvaluationPlan
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The slices of users, and of items. Each period has the baseline's engine, and both sides' measures."""
+    by_user, by_item = [], []
+    for engine, baseline, challenger in periods:
+        rows = baseline.rows.with_columns(theirs=challenger.rows["numerator"])
+        by_user.append(
+            rows.filter(metric=plan.metric).join(user_slices(engine, ledger), on="user", how="left")
+        )
+        by_item.append(rows.filter(metric=TAKEN).join(item_slices(engine, ledger), on="item", how="left"))
+    return _slices(pl.concat(by_user, how="diagonal"), plan), _slices(
+        pl.concat(by_item, how="diagonal"), plan
     )
 
 

@@ -1,6 +1,7 @@
 """The sides of a comparison: each a model and a composer that have seen nothing of the period judged."""
 
 import re
+import time
 from collections.abc import Collection, Hashable
 from pathlib import Path
 from typing import NamedTuple
@@ -27,13 +28,15 @@ from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import Plan, fit_plan
 from shelfwise.snapshot.snapshot import Shop, Snapshot, shop_of, snapshot_of
 from shelfwise.training.preparation import prepare
-from shelfwise.training.trainer import train
+from shelfwise.training.trainer import Trained, train
 from shelfwise.training.trees import with_terms_of
 
 CONFIG = "config"  # stands for the model that `train` would make now
 TOO_LITTLE = "rules, as there was too little data to learn from"
 
-_fits = Recent[Hashable, Model | None](12)  # A gate asks for the same fits as the contest of composers.
+_fits = Recent[Hashable, tuple[Trained, float]](
+    12
+)  # A gate asks for the same fits as the composers' contest.
 
 
 class Side(NamedTuple):
@@ -65,6 +68,8 @@ class Contender(NamedTuple):
     placement: str
     frozen: bool
     lacks: str | None  # where the past was too short to fit the model that was named
+    seconds: float  # that fitting it took
+    findings: tuple[str, ...]
 
 
 class Past:
@@ -87,11 +92,14 @@ class Past:
         self._progress = progress
         # Only what is predicted comes from the whole log. The rest of the plan is fitted to the past.
         self._config = replace(
-            config, learning=replace(config.learning, target=whole.target, horizon=_minutes(whole))
+            config,
+            learning=replace(config.learning, target=whole.target, horizon=_minutes(whole)),
+            index=replace(config.index, qdrant=None),
         )
         self._found: dict[tuple[str, bool], tuple[Model, str]] = {}
         self._as_stored = as_stored
         self._lacks: dict[str, str] = {}
+        self._trainings: dict[str, tuple[float, tuple[str, ...]]] = {}
         self._snapshots: dict[Plan, tuple[Shop, Snapshot]] = {}
 
     def contender(self, side: Side, scoring: ScoringConfig | None = None, **page: int | None) -> Contender:
@@ -102,7 +110,7 @@ class Past:
         if key not in self._found:
             self._found[key] = self._model(*key)
         model, origin = self._found[key]
-        has_no_generator = side.compose in GENERATIVE and not model.networks.generator
+        has_no_generator = side.compose in GENERATIVE and not model.additions.generator
         shop, snapshot = self._snapshot(model.recipe.plan)
         loaded = Loaded(
             replace(self._config, scoring=scoring or self._config.scoring),
@@ -130,6 +138,7 @@ class Past:
             side.placement or "home",
             self._config.labels.frozen,
             f"{side} needs a generator, and has none." if has_no_generator else self._lacks.get(side.model),
+            *self._trainings.get(model.id, (0.0, ())),
         )
 
     def _model(self, name: str, generates: bool) -> tuple[Model, str]:
@@ -152,7 +161,7 @@ class Past:
             config,
             learning=learning,
             candidates=recipe.limits,
-            training=_with_generator(recipe.training, generates and bool(stored.networks.generator)),
+            training=_with_generator(recipe.training, generates and bool(stored.additions.generator)),
             value=recipe.weights,
             labels=LabelsConfig.of(plan, recipe.frozen),
         )
@@ -164,6 +173,7 @@ class Past:
             origin == TOO_LITTLE
             or len(model.recipe.plan.heads) < len(plan.heads)
             or recipe.survey != model.recipe.survey
+            or model.additions.rankers.keys() != stored.additions.rankers.keys()
         ):
             self._lacks[name] = (
                 f"Before some period there is too little to fit all of {stored.id}. Try fewer periods."
@@ -175,7 +185,14 @@ class Past:
         self._snapshots[shop.plan] = shop, snapshot_of(shop, self._moment)
         store = self._ledger.store
         key = store.folder, store.revision.stamp, self._moment, msgspec.json.encode([config, shop.plan])
-        if model := _fits.get(key, lambda: train(shop, config, self._progress).model):
+
+        def timed() -> tuple[Trained, float]:
+            start = time.perf_counter()
+            return train(shop, config, self._progress), time.perf_counter() - start
+
+        trained, seconds = _fits.get(key, timed)
+        if model := trained.model:
+            self._trainings[model.id] = seconds, trained.findings
             return model, f"fitted to the events before {iso(self._moment)}"
         return rules_model(config.rules, shop.plan), TOO_LITTLE
 
@@ -187,8 +204,8 @@ class Past:
 
 
 def _with_generator(training: TrainingConfig, is_wanted: bool) -> TrainingConfig:
-    others = tuple(own for own in training.networks if own != "generator")
-    return replace(training, networks=("generator", *others) if is_wanted else others)
+    others = tuple(own for own in training.additions if own != "generator")
+    return replace(training, additions=("generator", *others) if is_wanted else others)
 
 
 def _minutes(plan: Plan) -> str:

@@ -39,10 +39,11 @@ class Measured(NamedTuple):
     chances: dict[str, pl.DataFrame]  # by head: predicted, observed
     choices: pl.DataFrame | None
     coverage: float | None
+    candidate_recall: float | None
 
 
 def measure(contender: Contender, held_out: HeldOut, plan: EvaluationPlan) -> Measured:
-    rows, chances, chosen, coverage = [], {}, None, None
+    rows, chances, chosen, coverage, recall = [], {}, None, None, None
     if len(users := sampled(held_out.outcomes.users)):
         scores = score_engine(
             contender.engine, users, held_out.outcomes, contender.page, plan.top, plan.pages
@@ -56,6 +57,7 @@ def measure(contender: Contender, held_out: HeldOut, plan: EvaluationPlan) -> Me
             own.with_columns(denominator=1) for own in (by_user, taken.with_columns(metric=pl.lit(TAKEN)))
         ]
         coverage = scores.coverage
+        recall = float(scores.sources.filter(source="all")["recall"].to_numpy().mean())
     if (seen := held_out.impressions) is not None and seen.height:
         since = Since(held_out.log, held_out.period, contender.engine.snapshot.clock, contender.frozen)
         predicted = predict(contender.engine, seen, since)
@@ -74,4 +76,4 @@ def measure(contender: Contender, held_out: HeldOut, plan: EvaluationPlan) -> Me
         if logged.height and plan.reward in held_out.actions:
             chosen = choices(contender, logged, since)
     typed = (own.cast({name: ROW[name] for name in own.columns}) for own in rows)
-    return Measured(pl.concat([ROW.to_frame(), *typed], how="diagonal"), chances, chosen, coverage)
+    return Measured(pl.concat([ROW.to_frame(), *typed], how="diagonal"), chances, chosen, coverage, recall)

@@ -7,9 +7,10 @@ import polars as pl
 
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import SOURCE_BITS, Slate
+from shelfwise.candidates.sources import LEARNED_SOURCES
 from shelfwise.core.arrays import Flags, Ints, Longs, pair_keys
 from shelfwise.core.threads import in_parallel
-from shelfwise.engine.batch import blocks_of
+from shelfwise.engine.batch import blocks_of, for_all
 from shelfwise.engine.engine import Engine, items_of, top_of
 from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
 from shelfwise.evaluation.periods import Outcomes
@@ -70,6 +71,12 @@ def score_engine(
     )
 
 
+def list_ndcg(engine: Engine, users: Ints, outcomes: Outcomes, top: int) -> np.ndarray:
+    listed = for_all(lambda requests: engine.lists(requests, top), users, lambda _: None)
+    hits = outcomes.grades_of(users[listed["request"]], listed["item"]) > 0
+    return list_metrics(listed, hits, outcomes.counts_of(users), top)["ndcg"]
+
+
 def _source_recall(slate: Slate, hit: Flags, taken: Longs) -> pl.DataFrame:
     requests, sources = slate.requests[hit], slate.candidates["sources"][hit]
 
@@ -79,5 +86,6 @@ def _source_recall(slate: Slate, hit: Flags, taken: Longs) -> pl.DataFrame:
     parts = [
         pl.DataFrame({"source": name, "recall": recall(sources & bit > 0), "alone": recall(sources == bit)})
         for name, bit in SOURCE_BITS.items()
+        if name not in LEARNED_SOURCES or slate.block.additions.retrievers
     ]
     return pl.concat([*parts, pl.DataFrame({"source": "all", "recall": recall(sources > 0)})], how="diagonal")

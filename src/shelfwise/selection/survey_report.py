@@ -145,9 +145,14 @@ def _values_of(model: Model, answers: Answers, catalog: Catalog) -> np.ndarray:
     assert isinstance(scorer, Surveyed)
     effects = scorer.by_item(catalog)[:, answers.table["item"].to_numpy()]
     heads = scorer.heads_from(scorer.forest.log_odds([answers.features]), effects, model.recipe.plan)
-    heads |= sequence_heads(model.networks, model.recipe.plan, answers.features)
+    heads |= sequence_heads(model.additions, model.recipe.plan, answers.features)
+    # The answers' examples don't have what rankers read, so the trees' head stands in for a ranker's.
     sums = (
-        sum(own * heads[name] for name, own in weights.items() if name.startswith(SURVEY) == is_term)
+        sum(
+            own * heads.get(name, heads.get(name.partition(".")[2], 0))
+            for name, own in weights.items()
+            if name.startswith(SURVEY) == is_term
+        )
         for is_term in (False, True)
     )
     return np.array([*sums, heads[scorer.terms.opener]], np.float64)

@@ -154,6 +154,7 @@ def _trimmed(ids: list[str]) -> list[str]:
 def _heading(
     call: Call[Any], ranking: Ranking | None = None, shown: Table[Shown] | None = None
 ) -> dict[str, Any]:
+    call.fallbacks.update(ranking.slate.block.fallbacks if ranking else ())
     explains = getattr(call.asked, "explain", False)
     explanation = (
         explain(ranking, shown, None).lines() if explains and ranking and shown is not None else None

@@ -37,9 +37,10 @@ FALLBACKS = (
     "generator_missing",
     "composer_failed",
     "composer_timeout",
+    "index_unavailable",
     "unknown_user",
 )
-NOT_THE_RELEASES = {"database_down", "generator_missing", "unknown_user"}
+NOT_THE_RELEASES = {"database_down", "generator_missing", "index_unavailable", "unknown_user"}
 
 
 class Composed(NamedTuple):

@@ -25,7 +25,7 @@ class Guarded:
         self.fallback: str | None = None
 
     def __call__(self, ranking: Ranking, shelves: Shelves, layout: Layout) -> Grid:
-        if (possible := composer_for(self.name, ranking.slate.block.networks)) != self.name:
+        if (possible := composer_for(self.name, ranking.slate.block.additions)) != self.name:
             self.name, self.fallback = possible, "generator_missing"
         key = self.name, layout.weights.size
         try:

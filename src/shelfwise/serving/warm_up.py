@@ -37,6 +37,6 @@ def warm_up(view: View) -> None:
             call.model, call.composer = model, Guarded(view.setup.config.pages.compose, None)
             with suppress(InputError):  # There may be no offers.
                 KINDS[route].answer(call)
-    for compose in GENERATIVE * bool(view.loaded.model.networks.generator):
+    for compose in GENERATIVE * bool(view.loaded.model.additions.generator):
         view.loaded.engine(moment).pages(Requests.one(None), PageConfig(compose=compose))
     view.loaded.engine(moment, rules=BusinessConfig(caps={"category": 1})).lists(Requests.one(None), 1)

@@ -27,11 +27,15 @@ def offers_of(offers: pl.DataFrame, items: pl.DataFrame) -> Offers | None:
 
 
 def sightings_of(ledger: Ledger) -> pl.DataFrame:
-    """time, user, latitude and longitude of each event at a known venue."""
+    """Each event at a known venue: its place in the log, time, user, venue_id, latitude and longitude."""
     venues = (
         ledger.store.offers().unique("venue_id", keep="first").select("venue_id", "latitude", "longitude")
     )
-    events = ledger.events.select("time", "user", "venue_id").filter(pl.col("user") != NONE)
+    events = (
+        ledger.events.select("time", "user", "venue_id")
+        .with_row_index("event")
+        .filter(pl.col("user") != NONE)
+    )
     return (events if venues.height else events.clear()).join(venues, on="venue_id", maintain_order="left")
 
 

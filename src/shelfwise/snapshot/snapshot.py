@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,8 @@ class Shop(NamedTuple):
     sightings: pl.DataFrame
     impressions: pl.DataFrame | None  # where the plan has heads
     offers_at: Callable[[int], Offers | None]
+    items: pl.DataFrame  # the ledger's
+    folder: Path  # the workspace's
 
 
 class Snapshot(NamedTuple):
@@ -93,6 +96,8 @@ def shop_of(ledger: Ledger, plan: Plan, impressions: Impressions | None = None) 
         sightings=sightings_of(ledger),
         impressions=impressions.table if impressions else None,
         offers_at=partial(offers_at, ledger.store, ledger.items),
+        items=ledger.items,
+        folder=ledger.store.folder.parent,
     )
 
 

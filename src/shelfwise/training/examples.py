@@ -13,6 +13,10 @@ from shelfwise.engine.batch import blocks_of
 from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.periods import Period, last_periods, outcomes_in
 from shelfwise.features.groups import features_of
+from shelfwise.features.words import ranker_words
+from shelfwise.models.fitted import NO_ADDITIONS, Additions
+from shelfwise.networks.words import Lexicon
+from shelfwise.pages.layout import slot_weights
 from shelfwise.ranking.baselines import Popularity
 from shelfwise.ranking.model import Model, Recipe
 from shelfwise.snapshot.snapshot import Shop, snapshot_of
@@ -21,6 +25,7 @@ from shelfwise.venues.config import VenueConfig
 FEWEST_CUTS, MOST_CUTS = 6, 48
 # A negative is kept with the chance KEPT / (its place in a source + HEAD): the hard ones come early.
 KEPT, HEAD = 0.7, 1.5
+LIST_LENGTH = 12
 
 
 class Examples(NamedTuple):
@@ -31,6 +36,7 @@ class Examples(NamedTuple):
     found: Ints  # and how many of those were candidates
     users: Ints
     items: Ints
+    words: Ints  # for rankers
 
 
 def stacked(parts: list[Examples], chosen: Callable[[Examples], Longs]) -> Examples:
@@ -42,6 +48,12 @@ def stacked(parts: list[Examples], chosen: Callable[[Examples], Longs]) -> Examp
         for column, target in zip(part, whole, strict=True):
             column.take(own, axis=0, out=target[start : start + len(own)], mode="clip")
     return whole
+
+
+def user_weights(examples: Examples) -> np.ndarray:
+    """Users count alike in nDCG, however much they take."""
+    weights = 1 / slot_weights(1, LIST_LENGTH).cumsum()[np.minimum(examples.taken, LIST_LENGTH) - 1]
+    return np.asarray(weights / weights.mean())
 
 
 class Cut(NamedTuple):
@@ -69,10 +81,17 @@ def engine_at(shop: Shop, model: Model, venues: VenueConfig, moment: int) -> Eng
     )
 
 
-def examples_at(shop: Shop, recipe: Recipe, venues: VenueConfig, cut: Cut) -> Iterator[Examples]:
+def examples_at(
+    shop: Shop,
+    recipe: Recipe,
+    venues: VenueConfig,
+    cut: Cut,
+    additions: Additions = NO_ADDITIONS,
+    lexicon: Lexicon | None = None,
+) -> Iterator[Examples]:
     period = cut.period
     # Only candidates are asked of it, so the scorer is never called.
-    engine = engine_at(shop, Model("", recipe, Popularity()), venues, period.start)
+    engine = engine_at(shop, Model("", recipe, Popularity(), additions), venues, period.start)
     outcomes = outcomes_in(shop.log, period)
     random = np.random.default_rng([recipe.training.seed, period.number])
     for _, requests in blocks_of(outcomes.users[random.random(len(outcomes.users)) < cut.share]):
@@ -93,4 +112,5 @@ def examples_at(shop: Shop, recipe: Recipe, venues: VenueConfig, cut: Cut) -> It
             found,
             requests.users.take(slate.requests),
             slate.items,
+            ranker_words(slate, lexicon),
         )

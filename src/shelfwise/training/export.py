@@ -76,7 +76,7 @@ def export(
 def _seen(shop: Shop, config: Config) -> Iterator[tuple[Period, pl.DataFrame]]:
     recipe = recipe_for(shop, config)
     for cut in cuts_for(shop, config):
-        seen, features, _ = head_examples(shop, recipe, config.scoring.venues, cut)
+        seen, features, *_ = head_examples(shop, recipe, config.scoring.venues, cut)
         own = seen.select(
             "request_id",
             _moment(pl.col("time")).alias("timestamp"),

@@ -9,14 +9,12 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-from numpy.typing import NDArray
 
-from shelfwise.core.arrays import Floats
 from shelfwise.core.progress import Advance
 from shelfwise.core.threads import thread_count
-from shelfwise.pages.layout import slot_weights
 from shelfwise.ranking.model import Recipe
-from shelfwise.training.examples import Examples, stacked
+from shelfwise.training.calibration import logistic_fit
+from shelfwise.training.examples import Examples, stacked, user_weights
 from shelfwise.training.trees import Tree, forest_of, trees_of
 
 COMMON = {
@@ -35,7 +33,6 @@ LEVEL = {"num_leaves": 8, "learning_rate": 0.3, "min_data_in_leaf": 200, "lambda
 LEVEL_TREES = 8
 LEVEL_ROWS = 60_000
 TOTAL_STEP = 10.0  # the learning rate times the number of trees
-LIST_LENGTH = 12
 VOLUME_POWER = 0.7  # a week with twice the purchases brings more new items, not twice the staples
 
 
@@ -51,9 +48,7 @@ def _fit_order(examples: Examples, recipe: Recipe, advance: Advance) -> list[Tre
     rows = len(examples.labels)
     # Leaving negatives out multiplies the odds by 1 / chance. Given that, the trees learn the true odds.
     offsets = VOLUME_POWER * np.log(examples.found) - np.log(examples.chances)
-    # Users count alike in nDCG, however much they take.
-    weights = 1 / slot_weights(1, LIST_LENGTH).cumsum()[np.minimum(examples.taken, LIST_LENGTH) - 1]
-    weights /= weights.mean()
+    weights = user_weights(examples)
     offsets += logistic_fit(np.ones((rows, 1)), examples.labels, offsets, weights)[0]
     trees = recipe.training.trees
     settings = ORDER | {
@@ -91,19 +86,3 @@ def _boost(
         settings, data, trees, callbacks=[lambda _: advance(1)], keep_training_booster=True
     )
     return trees_of(booster.dump_model(), features)
-
-
-def logistic_fit(
-    inputs: NDArray[Any], labels: Floats, offsets: NDArray[Any], weights: NDArray[Any], ridge: float = 0
-) -> list[float]:
-    """Newton's method. It avoids BLAS, whose sums vary with the number of threads."""
-    coefficients = np.zeros(inputs.shape[1])
-    for _ in range(30):
-        chances = 1 / (1 + np.exp(-(offsets + np.einsum("ni,i->n", inputs, coefficients))))
-        gradient = np.einsum("ni,n->i", inputs, weights * (labels - chances)) - ridge * coefficients
-        curvature = np.einsum("ni,nj,n->ij", inputs, inputs, weights * chances * (1 - chances))
-        step = np.linalg.solve(curvature + max(ridge, 1) * np.eye(len(gradient)), gradient)
-        coefficients += step / max(np.abs(step).max() / 2, 1)
-        if np.abs(step).max() < 1e-2:
-            break
-    return [float(coefficient) for coefficient in coefficients]

@@ -9,12 +9,14 @@ import polars as pl
 
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import Candidate, Slate
-from shelfwise.core.arrays import Floats, Longs, Ragged, new_table, starts_of
+from shelfwise.core.arrays import Floats, Ints, Longs, Ragged, new_table, starts_of
 from shelfwise.engine.config import Config
 from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.periods import Period
 from shelfwise.features.groups import features_of
-from shelfwise.networks.networks import NO_NETWORKS, Networks
+from shelfwise.features.words import ranker_words
+from shelfwise.models.fitted import NO_ADDITIONS, Additions
+from shelfwise.networks.words import Lexicon
 from shelfwise.ranking.baselines import Popularity
 from shelfwise.ranking.model import Model, Recipe
 from shelfwise.snapshot.impressions import CONTEXT, LABEL
@@ -34,6 +36,7 @@ class HeadExamples(NamedTuple):
     impressions: pl.DataFrame
     features: Floats
     start: int  # the moment of the snapshot
+    words: Ints  # for rankers
 
 
 class HeadCut(NamedTuple):
@@ -74,18 +77,25 @@ def equal_cuts(rows: pl.DataFrame) -> list[HeadCut]:
 
 
 def head_examples(
-    shop: Shop, recipe: Recipe, venues: VenueConfig, cut: HeadCut, networks: Networks = NO_NETWORKS
+    shop: Shop,
+    recipe: Recipe,
+    venues: VenueConfig,
+    cut: HeadCut,
+    additions: Additions = NO_ADDITIONS,
+    lexicon: Lexicon | None = None,
 ) -> HeadExamples:
     start = cut.period.start
     # Only features are asked of it, so the scorer is never called.
-    engine = engine_at(shop, Model("", recipe, Popularity(), networks), venues, start)
+    engine = engine_at(shop, Model("", recipe, Popularity(), additions), venues, start)
     since = Since(shop.log, cut.period, engine.snapshot.clock, recipe.frozen)
-    parts = [
-        (rows, np.hstack(features_of(slate))) for rows, slate in slates_seen(engine, cut.impressions, since)
-    ]
-    return HeadExamples(
-        pl.concat(rows for rows, _ in parts), np.vstack([features for _, features in parts]), start
+    rows, features, words = zip(
+        *(
+            (rows, np.hstack(features_of(slate)), ranker_words(slate, lexicon))
+            for rows, slate in slates_seen(engine, cut.impressions, since)
+        ),
+        strict=True,
     )
+    return HeadExamples(pl.concat(rows), np.vstack(features), start, np.vstack(words))
 
 
 def slates_seen(

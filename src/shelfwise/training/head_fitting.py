@@ -2,13 +2,13 @@
 
 import lightgbm
 import numpy as np
-from numpy.typing import NDArray
 
 from shelfwise.core.arrays import Flags, Floats
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.threads import thread_count
 from shelfwise.ranking.model import Recipe
-from shelfwise.training.fitting import COMMON, logistic_fit
+from shelfwise.training.calibration import calibration
+from shelfwise.training.fitting import COMMON
 from shelfwise.training.head_examples import HELD_BACK
 from shelfwise.training.slot_effects import raw_effect, slot_columns
 from shelfwise.training.trees import Tree, trees_of
@@ -22,7 +22,6 @@ HEAD = {
 }
 MOST_TREES = 150
 PATIENCE = 15
-LONGEST_WATCH = 0.99  # a quantile; a tab that was left open says little
 SLOPES = (0.5, 1.5)
 
 
@@ -31,8 +30,6 @@ def fit_head(action: str, features: Floats, labels: Floats, recipe: Recipe, slot
     known: Flags = ~np.isnan(labels)
     features, labels = (features, labels) if known.all() else (features[known], labels[known])
     is_time, split = action == WATCH_TIME, int((1 - HELD_BACK) * len(labels))
-    if is_time:
-        labels = np.minimum(labels, np.quantile(labels[labels > 0], LONGEST_WATCH))
     slot, rest = slot_columns(recipe)
     objective = {"objective": "poisson" if is_time else "cross_entropy", "poisson_max_delta_step": 0.1}
     settings = COMMON | HEAD | objective | {"seed": recipe.training.seed, "num_threads": thread_count()}
@@ -49,16 +46,5 @@ def fit_head(action: str, features: Floats, labels: Floats, recipe: Recipe, slot
     trees = [own.scaled(slot_share) for own in trees_of(by_slot.dump_model(), slot)] + trees_of(
         booster.dump_model(), rest
     )
-    level, slope = _calibration(scores, labels[split:], is_time)
+    level, slope = calibration(scores, labels[split:], is_time, 0, SLOPES)
     return [Tree([], {0: level + slope * usual}), *(tree.scaled(slope) for tree in trees)]
-
-
-def _calibration(scores: NDArray[np.float64], labels: Floats, is_time: bool) -> tuple[float, float]:
-    if is_time:
-        return float(np.log((labels.sum(dtype=np.float64) + 1) / (np.exp(scores).sum() + 1))), 1.0
-    ones, centre = np.ones(len(scores)), scores.mean()
-    # As changes to the trees' own scores, which a few outcomes then move only a little.
-    _, change = logistic_fit(np.column_stack([ones, scores - centre]), labels, scores, ones)
-    slope = float(np.clip(1 + change, *SLOPES))
-    [shift] = logistic_fit(ones[:, None], labels, centre + slope * (scores - centre), ones)
-    return float(shift + centre * (1 - slope)), slope

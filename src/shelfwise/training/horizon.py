@@ -5,22 +5,35 @@ import numpy as np
 from shelfwise.core.progress import Progress
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.config import Config
+from shelfwise.models.fitted import Outputs
+from shelfwise.networks.words import Lexicon
 from shelfwise.ranking.model import Recipe
 from shelfwise.snapshot.snapshot import Shop
-from shelfwise.training.examples import Cut, Examples, examples_at
-from shelfwise.training.trees import Tree
+from shelfwise.training.examples import Cut, Examples, examples_at, stacked, user_weights
+from shelfwise.training.head_examples import HELD_BACK
+from shelfwise.training.rankers import Pupils, Syllabus, fit_rankers
+from shelfwise.training.retrievers import Fits
+from shelfwise.training.trees import Tree, forest_of
 
 FEWEST_POSITIVES = 300
 FOLDS = 3
 
 
 def replayed(
-    shop: Shop, recipe: Recipe, cuts: list[Cut], config: Config, progress: Progress
+    shop: Shop,
+    recipe: Recipe,
+    cuts: list[Cut],
+    config: Config,
+    progress: Progress,
+    fits: Fits,
+    lexicon: Lexicon | None,
 ) -> list[list[Examples]]:
     with progress.task("Replaying the past", len(cuts)) as advance:
 
         def replay(cut: Cut) -> list[Examples]:
-            examples = list(examples_at(shop, recipe, config.scoring.venues, cut))
+            examples = list(
+                examples_at(shop, recipe, config.scoring.venues, cut, fits.at(cut.period.start), lexicon)
+            )
             advance(1)
             return examples
 
@@ -49,3 +62,26 @@ def folded_trees(by_cut: list[list[Examples]], recipe: Recipe, progress: Progres
         target_trees([own for n, own in enumerate(by_cut) if n % FOLDS != fold], recipe, progress)
         for fold in range(FOLDS)
     ]
+
+
+def horizon_rankers(by_cut: list[list[Examples]], recipe: Recipe, pupils: Pupils) -> dict[str, Outputs]:
+    held = max(round(HELD_BACK * len(by_cut)), 1)
+    held_back, positives = counts_of(by_cut[:held])
+    if not positives or not (trees := target_trees(by_cut[held:], recipe, pupils.run.progress)):
+        return {}
+    examples = stacked(
+        [part for parts in by_cut[::-1] for part in parts], lambda own: np.arange(len(own.labels))
+    )
+    features = examples.features
+    syllabus = Syllabus(
+        features=features,
+        words=examples.words,
+        slots=np.zeros((len(features), 2), np.float32),
+        labels=examples.labels[:, None],
+        thinning=-np.log(examples.chances),
+        weights=user_weights(examples).astype(np.float32),
+        heads=np.zeros(1, np.int32),
+        is_time=np.zeros(1, np.bool_),
+        trees=forest_of([trees], features.shape[1]).log_odds([features[-held_back:]]).T,
+    )
+    return fit_rankers(pupils, syllabus)

@@ -1,28 +1,34 @@
 """From a shop's log to a model."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
+from msgspec.structs import replace
 
-from shelfwise.core.errors import InputError
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.progress import Progress
 from shelfwise.engine.config import Config
 from shelfwise.features.groups import feature_names
+from shelfwise.features.sequence import sequence_names
+from shelfwise.models.fitted import Additions
+from shelfwise.ranking.blend import ranker_head_names
 from shelfwise.ranking.model import Model, Recipe, forest_in, learned_model
 from shelfwise.ranking.value import weights_for
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.examples import cuts_of
+from shelfwise.training.head_examples import cuts_for
 from shelfwise.training.heads import fit_heads
-from shelfwise.training.horizon import FOLDS, counts_of, folded_trees, replayed, target_trees
+from shelfwise.training.horizon import FOLDS, counts_of, folded_trees, horizon_rankers, replayed, target_trees
+from shelfwise.training.rankers import graduates, pupils_of
+from shelfwise.training.retrievers import fit_retrievers
 from shelfwise.training.trees import Tree, forest_of, with_target
+from shelfwise.training.tutor import Run
 
 if TYPE_CHECKING:
     from shelfwise.training.surveys.study import Study
 
-NO_SEQUENCE = "Sequential ranker: it learns from impressions, and needs a head that passes `shelfwise audit`."
+NO_SEQUENCE = "sequence: it learns from impressions, and needs a head that passes `shelfwise audit`."
 
 
 class Trained(NamedTuple):
@@ -31,15 +37,16 @@ class Trained(NamedTuple):
     examples: int
     positives: int
     surveys: "Study | None" = None
-    findings: tuple[str, ...] = ()  # about its networks
+    findings: tuple[str, ...] = ()  # about its additions
 
 
 def recipe_for(shop: Shop, config: Config) -> Recipe:
+    """Before any addition is fitted."""
     plan = shop.plan
     return Recipe(
         plan,
         config.limits,
-        config.training,
+        config.training.spelt_out(),
         feature_names(plan),
         weights_for(plan, config.value),
         config.labels.frozen,
@@ -53,38 +60,58 @@ def train(
     prompts: pl.DataFrame | None = None,
     checkpoints: Path | None = None,
 ) -> Trained:
-    if config.training.networks and not find_spec("torch"):
-        raise InputError('Training a network needs torch. In a clone, run: pip install ".[neural]"')
-    recipe, cuts = recipe_for(shop, config), cuts_of(shop, config.training.events)
-    by_cut = replayed(shop, recipe, cuts, config, progress)
+    settings, plan = config.training, shop.plan
+    settings.require_extras()
+    recipe, cuts, run = (
+        recipe_for(shop, config),
+        cuts_of(shop, settings.events),
+        Run("", settings.seed, progress, checkpoints),
+    )
+    head_cuts, pupils = cuts_for(shop, config), pupils_of(shop, settings.rankers, run)
+    fits = fit_retrievers(shop, recipe, [period.start for period, _ in (*cuts, *head_cuts)], run)
+    recipe = replace(recipe, features=feature_names(plan, fits.whole))
+
+    by_cut = replayed(shop, recipe, cuts, config, progress, fits, pupils and pupils.lexicon)
     rows, positives = counts_of(by_cut)
     target = target_trees(by_cut, recipe, progress)
-    folds = folded_trees(by_cut, recipe, progress) if "generator" in config.training.networks else []
+    folds = folded_trees(by_cut, recipe, progress) if "generator" in settings.additions else []
+    of_horizon = horizon_rankers(by_cut, recipe, pupils) if pupils and target else {}
     del by_cut
-    recipe, networks, heads = fit_heads(shop, recipe, config, progress, checkpoints)
-    findings = [NO_SEQUENCE] * ("sequence" in config.training.networks and not networks.sequence)
+    heads, sequence, of_seen = fit_heads(shop, recipe, head_cuts, config, fits, pupils, run)
     if not (target or heads):
         return Trained(None, len(cuts), rows, positives)
+
+    rankers, about_rankers = graduates(pupils, of_horizon, of_seen, plan, positives) if pupils else ({}, [])
+    findings = [
+        *fits.findings,
+        *about_rankers,
+        *[NO_SEQUENCE] * ("sequence" in settings.additions and not sequence),
+    ]
+    additions = Additions(None, sequence, fits.whole.retrievers, rankers)
+    side_heads = sequence_names(plan) * bool(sequence) + ranker_head_names(rankers, plan)
+    weights = weights_for(plan, config.value, side_heads)
+    recipe = replace(recipe, features=feature_names(plan, additions), weights=weights, side_heads=side_heads)
     # With too few outcomes over the horizon, the most telling head of a good action stands in for it.
     good = [trees for action, trees in heads.items() if recipe.weights[action] > 0 and action != WATCH_TIME]
     target = target or max(good, key=len, default=[Tree([], {0: 0.0})])
-    model = learned_model(recipe, forest_of([target, *heads.values()], len(recipe.features)), networks)
+    model = learned_model(recipe, forest_of([target, *heads.values()], len(recipe.features)), additions)
     found = None
     if prompts is not None:
         from shelfwise.training.surveys.examples import answers_in
         from shelfwise.training.surveys.study import study
 
         with progress.task("Learning from surveys"):
-            found = study(answers_in(prompts, shop, recipe, config, networks), model, shop, config)
+            found = study(answers_in(prompts, shop, recipe, config, additions), model, shop, config)
         model = found.model
     if folds:
-        from shelfwise.training.neural.fitting import Run
         from shelfwise.training.neural.generator import train_generator
 
-        rankers = [with_target(model, own) if own else model for own in folds]
-        periods = [(cut.period, rankers[n % FOLDS]) for n, cut in enumerate(cuts)]
-        run = Run("generator", config.training.seed, progress, checkpoints)
-        generator, finding = train_generator(shop, periods, config, run)
-        model = learned_model(model.recipe, forest_in(model), networks._replace(generator=generator))
+        of_fold = [with_target(model, own) if own else model for own in folds]
+        earlier = [additions._replace(retrievers=fits.at(cut.period.start).retrievers) for cut in cuts]
+        periods = [
+            (cut.period, of_fold[n % FOLDS]._replace(additions=earlier[n])) for n, cut in enumerate(cuts)
+        ]
+        generator, finding = train_generator(shop, periods, config, run._replace(name="the generator"))
+        model = learned_model(model.recipe, forest_in(model), additions._replace(generator=generator))
         findings.append(finding)
     return Trained(model, len(cuts), rows, positives, found, tuple(findings))

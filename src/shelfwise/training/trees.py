@@ -75,13 +75,13 @@ def with_terms_of(surveyed: Model, plain: Model) -> Model:
     return learned_model(
         replace(plain.recipe, survey=surveyed.recipe.survey, weights=surveyed.recipe.weights),
         forest,
-        plain.networks,
+        plain.additions,
     )
 
 
 def with_target(model: Model, target: list[Tree]) -> Model:
     forest = forest_of([target, *trees_in(forest_in(model))[1:]], len(model.recipe.features))
-    return learned_model(model.recipe, forest, model.networks)
+    return learned_model(model.recipe, forest, model.additions)
 
 
 def _few(thresholds: list[float]) -> list[float]:

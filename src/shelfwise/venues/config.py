@@ -20,6 +20,7 @@ class VenueWeights(Settings, frozen=True):
     price_confidence: float = 0.10
     freshness: float = 0.10
     preference: float = 0.15
+    venue_match: float = 0.15
 
     def __post_init__(self) -> None:
         weights = msgspec.structs.asdict(self)

@@ -1,6 +1,6 @@
 """One snapshot of offers, indexed by place."""
 
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Longs, Ragged, Table, blank_table, starts_of
 from shelfwise.core.conditions import matching
+from shelfwise.core.ids import Prints, fingerprints
 from shelfwise.core.kernels import kernel, slot_of
 from shelfwise.core.lists import lists_at
 from shelfwise.store.schema import IN_STOCK, LOW, OFFER_DENSE_IDS, OFFER_KEY, SOLD_OUT
@@ -65,6 +66,10 @@ class Offers:
 
     def __len__(self) -> int:
         return self.frame.height
+
+    @cached_property
+    def venue_prints(self) -> Prints:
+        return fingerprints(self.frame["venue_id"].unique().sort())
 
     def within(
         self, places: Doubles, moment: int, config: VenueConfig, available: Flags

@@ -24,10 +24,12 @@ class Parts(NamedTuple):
     price_confidence: float
     freshness: float
     preference: float
+    venue_match: float
 
 
 class Query(NamedTuple):
     match: Floats  # by variant; negative where it may not be shown
+    venue_match: Floats  # by venue; or one number for all of them
     allowed: Flags  # by offer
     preferences_met: NDArray[np.uint8]  # by offer
     preferences: int
@@ -52,7 +54,7 @@ Standing = tuple[float, float, float]
 
 
 @step
-def _contributions(offers: Columns, offer: int, distance: float, query: Query) -> Parts:
+def _contributions(offers: Columns, venue: int, offer: int, distance: float, query: Query) -> Parts:
     price, weights = offers.price[offer], query.weights
     over_budget = min(max(query.budget / price, _LEAST_OVER_BUDGET), _MOST_OVER_BUDGET)
     budget = 1.0 if price <= query.budget else over_budget
@@ -64,6 +66,7 @@ def _contributions(offers: Columns, offer: int, distance: float, query: Query) -
         weights.price_confidence * offers.price_confidence[offer],
         weights.freshness * freshness_of(offers.seen_at[offer], query.cutoffs),
         weights.preference / max(query.preferences, 1) * query.preferences_met[offer],
+        weights.venue_match * query.venue_match[min(venue, len(query.venue_match) - 1)],
     )
 
 
@@ -98,7 +101,7 @@ def pick_per_venue(offers: Columns, near: Near, query: Query, slots: Ints, picks
             if not (is_fresh & query.allowed[offer]):
                 continue
             total = 0.0
-            for part in _contributions(offers, offer, distance, query):
+            for part in _contributions(offers, venue, offer, distance, query):
                 total += part
             price, score = offers.price[offer], float(np.float32(total))
             slot = slot_of(venue, slots, picks, 0, count)
@@ -136,6 +139,6 @@ def best_picks(picks: Table[Pick], order: int, best: Ints) -> None:
 @kernel
 def explain_picks(offers: Columns, picks: Table[Pick], query: Query, contributions: Floats) -> None:
     for row in range(len(picks)):
-        parts = _contributions(offers, picks[row].offer, picks[row].distance, query)
+        parts = _contributions(offers, picks[row].key, picks[row].offer, picks[row].distance, query)
         for part in range(len(parts)):
             contributions[part, row] = parts[part]

@@ -37,6 +37,7 @@ def rank_venues(
     *,
     match: Floats,
     budget: float | None,
+    venue_match: Floats | None = None,
     only: Sequence[str] = (),
     prefer: Sequence[str] = (),
     order: str = "balanced",
@@ -45,7 +46,7 @@ def rank_venues(
     """One row for each venue, with its best offer under `order`.
 
     `match` is by variant: from 0 to 1, or negative where it may not be shown. Offers must meet every
-    condition in `only`, and score higher for each one in `prefer`.
+    condition in `only`, and score higher for each one in `prefer`. `venue_match` is by venue, from 0 to 1.
     """
     require_one_of(ORDERS, order, "order")
     require_between(1, MOST_VENUES, top, "top")
@@ -56,13 +57,14 @@ def rank_venues(
 
     query = Query(
         match=np.require(match, np.float32, ["C", "W"]),
+        venue_match=np.zeros(1, np.float32) if venue_match is None else venue_match,
         allowed=np.ones(len(offers), np.bool_),
         preferences_met=np.zeros(len(offers), np.uint8),
         preferences=len(prefer),
         budget=np.float32(np.inf if budget is None else budget),
         radius_km=float(config.radius_km),
         cutoffs=cutoffs_at(moment, config),
-        weights=_shares(config.weights, offers, has_budget=budget is not None, has_preferences=bool(prefer)),
+        weights=_shares(config.weights, offers, budget is not None, bool(prefer), venue_match is not None),
         order=ORDERS.index(order),
     )
     for condition in only:
@@ -79,13 +81,16 @@ def rank_venues(
     return _table(offers, picks.take(slots), choices, query, moment)
 
 
-def _shares(weights: VenueWeights, offers: Offers, *, has_budget: bool, has_preferences: bool) -> Parts:
+def _shares(
+    weights: VenueWeights, offers: Offers, has_budget: bool, has_preferences: bool, has_venue_match: bool
+) -> Parts:
     has_data = {
         "availability": "availability" in offers.stated,
         "budget": has_budget and "price" in offers.stated,
         "price_confidence": {"price", "price_confidence"} <= offers.stated,
         "freshness": "seen_at" in offers.stated,
         "preference": has_preferences,
+        "venue_match": has_venue_match,
     }
     kept = [getattr(weights, part) * has_data.get(part, True) for part in Parts._fields]
     total = float(sum(kept)) or 1.0

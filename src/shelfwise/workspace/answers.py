@@ -139,7 +139,7 @@ def _page(loaded: Loaded, rows: int | None, cols: int | None, asking: PageAsking
         name: own for name, own in asking.items() if name in PageConfig.__struct_fields__
     }
     config = loaded.page_config(Scene(asking.get("placement")), asked)
-    if composer_for(config.compose, loaded.model.networks) != config.compose:
+    if composer_for(config.compose, loaded.model.additions) != config.compose:
         notices.warning(
             f"{loaded.model.id} has no generator, so `expected` composes. Use `train --with generator`."
         )

@@ -17,14 +17,16 @@ from shelfwise.selection.plans import EvaluationPlan
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.workspace.engines import open_folder
 
+EVALUATIONS = "evaluations"
+
 
 def evaluate_pair(
     path: Path, plan_file: Path | None, given: Mapping[str, Any], power_only: bool, progress: Progress
 ) -> Evaluation:
     plan, folder = _plan(plan_file, given), open_folder(path)
-    record = path / "evaluations" / str(now())
+    record = path / EVALUATIONS / str(now())
     if not power_only:
-        _write(
+        write_json(
             record / "plan.json", {"plan": plan, "revision": folder.store.revision, "config": folder.config}
         )
     evaluation = compare(
@@ -35,7 +37,7 @@ def evaluate_pair(
         progress,
     )
     if not power_only:
-        _write(record / "result.json", evaluation.as_json())
+        write_json(record / "result.json", evaluation.as_json())
         notices.info(f"The plan and the result are in {record}.")
     return evaluation
 
@@ -52,6 +54,6 @@ def _plan(file: Path | None, given: Mapping[str, Any]) -> EvaluationPlan:
     )
 
 
-def _write(path: Path, content: Any) -> None:
+def write_json(path: Path, content: Any) -> None:
     with atomically(path) as staged:
         staged.write_bytes(msgspec.json.format(msgspec.json.encode(content)))

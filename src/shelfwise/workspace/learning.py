@@ -9,6 +9,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from shelfwise.core.durations import describe_duration, now
+from shelfwise.core.errors import ShelfwiseError
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.ids import index_of, known_items
 from shelfwise.core.progress import Progress, notices
@@ -21,10 +22,11 @@ from shelfwise.engine.onboarding import (
     updated_profile,
 )
 from shelfwise.features.sequence import sequence_names
+from shelfwise.folder.indexing import rebuild
 from shelfwise.folder.preparing import prepared
 from shelfwise.folder.surveys import read_prompts
 from shelfwise.ingest.folding import with_profiles
-from shelfwise.networks.networks import KINDS
+from shelfwise.models.registry import RANKERS
 from shelfwise.ranking.storage import save_model, save_version
 from shelfwise.ranking.value import DEFAULT_WEIGHTS
 from shelfwise.releases.artifacts import write_origin
@@ -49,12 +51,9 @@ class Learning:
     def __init__(self, path: Path, progress: Progress) -> None:
         self._path, self._progress = path, progress
 
-    def train(self, networks: Sequence[str] = ()) -> Training:
+    def train(self, additions: Sequence[str] = ()) -> Training:
         folder = open_folder(self._path)
-        for name in networks:
-            require_one_of(KINDS, name, "network")
-        wanted: Any = tuple(sorted({*networks, *folder.config.training.networks}))
-        folder.config = replace(folder.config, training=replace(folder.config.training, networks=wanted))
+        folder.config = replace(folder.config, training=folder.config.training.adding(*additions).spelt_out())
         with self._progress.task("Reading the log"):
             ledger = Ledger.read(folder.store, folder.config.catalog.leave_out)
             shop, impressions, audit = prepared(folder, ledger)
@@ -63,8 +62,9 @@ class Learning:
             surveys, moment = folder.config.surveys, now()
             prompts = prompts_in(ledger, read_prompts(folder.store, surveys, moment), surveys)
             del ledger
-        for name in folder.config.value:
-            heads = [*DEFAULT_WEIGHTS, plan.target, *actions]
+        heads = [*DEFAULT_WEIGHTS, plan.target, *actions]
+        sides = [f"{own}.{head}" for own in (*RANKERS, *folder.config.training.rankers) for head in heads]
+        for name in folder.config.value.keys() - sides:
             require_one_of([*heads, *sequence_names(plan)], name, "head in [value] called")
         trained = trainer.train(shop, folder.config, self._progress, prompts, self._path / CHECKPOINTS)
         with self._progress.task("Saving"):
@@ -78,6 +78,13 @@ class Learning:
             else:
                 save_version(folder.config.rules, folder.models)
             shutil.rmtree(self._path / CHECKPOINTS, ignore_errors=True)
+        if trained.model and trained.model.additions.retrievers:
+            try:
+                rebuild(folder, folder.model(trained.model.id), self._progress)
+            except ShelfwiseError as error:
+                notices.warning(
+                    f"{error} The model is kept. Run `shelfwise index rebuild` when that is mended."
+                )
         return Training(
             model=(trained.model or folder.config.rules).id,
             learned=trained.model is not None,

@@ -60,7 +60,7 @@ def report(path: Path, model_id: str | None, progress: Progress) -> SurveyReport
             shop,
             model.recipe if model.recipe.features else recipe_for(shop, config),
             config,
-            model.networks,
+            model.additions,
         )
     actions = curves = nothing
     if model.recipe.features and usable(answers, False).table.height >= FEWEST_ANSWERS:
@@ -74,7 +74,7 @@ def report(path: Path, model_id: str | None, progress: Progress) -> SurveyReport
     live = folder.model(Decisions(folder.path).standing().live.model)
     if live.recipe.survey and live.id != model.id:
         shop = shop_of(ledger, live.recipe.plan)
-        drifts |= _drift(folder, live, answers_in(prompts, shop, live.recipe, config, live.networks), shop)
+        drifts |= _drift(folder, live, answers_in(prompts, shop, live.recipe, config, live.additions), shop)
     alarms = [alarm for own in drifts.values() for alarm in own or ()]
     doubts = [TOO_FEW_FOR_DRIFT.format(name) for name, own in drifts.items() if own is None]
     if min(answers.table.height, prompts.height - answers.table.height) < FEWEST:

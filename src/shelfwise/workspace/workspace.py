@@ -39,7 +39,9 @@ if TYPE_CHECKING:
     from shelfwise.evaluation.audit import Audit
     from shelfwise.selection.backtest import Backtest
     from shelfwise.selection.comparison import Evaluation
+    from shelfwise.selection.leaderboard import Leaderboard
     from shelfwise.selection.survey_report import SurveyReport
+    from shelfwise.selection.tuning import Tuning
     from shelfwise.serving.replay import Replay
     from shelfwise.simulation.comparing import Simulation
     from shelfwise.simulation.loop import Rounds
@@ -148,9 +150,46 @@ class Workspace:
         return Releases(self.folder, self.progress)
 
     def train(self, with_: str | Sequence[str] = ()) -> Training:
-        """Fit a model to all the events, and make it the newest. `with_` adds `generator` or `sequence`."""
-        names = [with_] if isinstance(with_, str) else with_
-        return self._learning.train([own.strip() for name in names for own in name.split(",")])
+        """Fit a model to all the events, and make it the newest. `with_` names models to add to it."""
+        return self._learning.train(_names(with_))
+
+    def compare(
+        self, with_: str | Sequence[str] = (), *, minutes: float = 15, metric: str = "ndcg", periods: int = 1
+    ) -> "Leaderboard":
+        """Rank these additions, or all of them, beside the rules and the default. No model is kept."""
+        from shelfwise.workspace.trying import compare
+
+        return compare(
+            self.folder, _names(with_), minutes, {"metric": metric, "periods": periods}, self.progress
+        )
+
+    def tune(
+        self,
+        with_: str | Sequence[str] = (),
+        *,
+        trials: int = 20,
+        minutes: float = 15,
+        metric: str = "ndcg",
+        periods: int = 2,
+    ) -> "Tuning":
+        """Search the settings of these additions, or else of the trees. The config is not changed."""
+        from shelfwise.workspace.trying import tune
+
+        return tune(
+            self.folder, _names(with_), trials, minutes, {"metric": metric, "periods": periods}, self.progress
+        )
+
+    def rebuild_index(self, model: str | None = None) -> pl.DataFrame:
+        """Make the vector indexes again, and verify them: a model's, or the live and the newest one's."""
+        from shelfwise.workspace.trying import indexes
+
+        return indexes(self.folder, model, True, self.progress)
+
+    def verify_index(self, model: str | None = None) -> pl.DataFrame:
+        """A row for each index, whose `fault` is null if it is sound."""
+        from shelfwise.workspace.trying import indexes
+
+        return indexes(self.folder, model, False, self.progress)
 
     def evaluate(self, periods: int = 3, top: int = 12) -> "Backtest":
         """Backtest the workspace's settings on its last periods, beside simple baselines."""
@@ -378,6 +417,10 @@ class Workspace:
         from shelfwise.workspace.learning import Learning
 
         return Learning(self.folder, self.progress)
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [own.strip().lower() for names in _listed(given) for own in names.split(",")]
 
 
 def _listed(given: Any) -> Sequence[Any]:

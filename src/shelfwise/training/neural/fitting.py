@@ -4,7 +4,6 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,9 +13,10 @@ from torch import Tensor, nn
 
 from shelfwise.core.bundles import parts_of
 from shelfwise.core.files import atomically
-from shelfwise.core.progress import Progress, notices
+from shelfwise.core.progress import notices
 from shelfwise.core.threads import thread_count
 from shelfwise.training.neural.modules import on_device
+from shelfwise.training.tutor import Run
 
 WARM_UP = 0.05  # of a stage's steps
 DECAY = 0.1
@@ -30,28 +30,21 @@ class Stage(NamedTuple):
     rate: float
 
 
-class Run(NamedTuple):
-    name: str
-    seed: int
-    progress: Progress
-    checkpoints: Path | None  # a folder
-
-
-def fit(module: nn.Module, stages: Sequence[Stage], run: Run) -> None:
+def fit(module: nn.Module, stages: Sequence[Stage], run: Run, decay: float = DECAY) -> None:
     """A run that was cut short goes on from its checkpoint, and ends as if it never had been."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.set_num_threads(thread_count())
     module.to(device).train()
-    optimiser = torch.optim.AdamW(module.parameters(), weight_decay=DECAY, fused=True)
+    optimiser = torch.optim.AdamW(module.parameters(), weight_decay=decay, fused=True)
     steps, done = _steps(stages, run.seed), 0
     checkpoint = run.checkpoints / f"{_digest(module, stages, run)}.pt" if run.checkpoints else None
     if checkpoint and checkpoint.exists():
         state = torch.load(checkpoint, device, weights_only=True)
         module.load_state_dict(state["module"])
         optimiser.load_state_dict(state["optimiser"])
-        notices.info(f"Going on with the {run.name} from step {(done := state['done']):,} of {len(steps):,}.")
+        notices.info(f"Going on with {run.name} from step {(done := state['done']):,} of {len(steps):,}.")
     with run.progress.task(
-        f"Training the {run.name} on the {'GPU' if device.type == 'cuda' else 'CPU'}", len(steps)
+        f"Training {run.name} on the {'GPU' if device.type == 'cuda' else 'CPU'}", len(steps)
     ) as advance:
         advance(done)
         saved = time.monotonic()
@@ -88,7 +81,9 @@ def _steps(stages: Sequence[Stage], seed: int) -> list[tuple[Callable[[Any], Ten
 
 def _digest(module: nn.Module, stages: Sequence[Stage], run: Run) -> str:
     """Of all that the result depends on, so that no other run's checkpoint is taken up."""
-    digest = hashlib.sha256(msgspec.json.encode([run.name, run.seed, [own[2:] for own in stages]]))
+    digest = hashlib.sha256(
+        msgspec.json.encode([run.name, run.seed, run.settings, [own[2:] for own in stages]])
+    )
     for tensor in (*module.parameters(), *module.buffers()):
         digest.update(tensor.detach().cpu().numpy().tobytes())
     for batch in (batch for stage in stages for batch in stage.batches):

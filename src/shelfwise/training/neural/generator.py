@@ -26,10 +26,11 @@ from shelfwise.training.neural.curriculum import (
     logged_lessons,
     served_lesson,
 )
-from shelfwise.training.neural.fitting import Run, Stage, fit
+from shelfwise.training.neural.fitting import Stage, fit
 from shelfwise.training.neural.generator_module import GeneratorModule
 from shelfwise.training.neural.lessons import Lesson, page_values
-from shelfwise.training.neural.vocabulary import vocabulary_of
+from shelfwise.training.tutor import Run
+from shelfwise.training.vocabulary import vocabulary_of
 
 VALIDATION_USERS = 4000
 TRUSTS = (64, 16, 4, 1, 0.25, 0)  # of two that score the same, the first is taken
@@ -121,7 +122,7 @@ def _sample(lessons: list[Lesson], part: str, side_channel: bool) -> Floats:
 
 def _scores(shop: Shop, config: Config, network: Network[Generator], horizon: Horizon) -> Floats:
     """For each of TRUSTS, the sum of the users' page nDCG."""
-    ranker = horizon.ranker._replace(networks=horizon.ranker.networks._replace(generator=network))
+    ranker = horizon.ranker._replace(additions=horizon.ranker.additions._replace(generator=network))
     engine = engine_at(shop, ranker, config.scoring.venues, horizon.period.start)
 
     def scored(pages: Judged) -> list[float]:

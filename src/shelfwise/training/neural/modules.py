@@ -1,5 +1,6 @@
 """The transformer in torch, and the parts that both networks have. The kernels compute the same."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -56,31 +57,31 @@ class Words(nn.Module):
 class Body(nn.Module):
     def __init__(self, words: Words, layers: int) -> None:
         super().__init__()
-        self.words, width = words, words.vectors.shape[1]
-
-        def matrices(inputs: int, outputs: int, scale: float = 1) -> nn.Parameter:
-            return nn.Parameter(scale * torch.randn(layers, inputs, outputs) / inputs**0.5)
-
-        self.asking, self.up = matrices(width, 3 * width), matrices(width, 2 * width)
-        self.mixing, self.down = matrices(width, width, 0.1), matrices(2 * width, width, 0.1)
+        self.words = words
+        _, *matrices = Transformer.of(
+            words.vectors, layers, lambda _, shape, spread: spread * torch.randn(*shape)
+        )
+        self.layers = nn.ParameterList(matrices)
 
     def forward(self, vectors: Tensor, may_see: Tensor | None = None) -> Tensor:
-        """[sequence, token, n]. Without a mask, each token sees itself and those before it."""
-        count, length, _ = vectors.shape
-        for asking, mixing, up, down in zip(self.asking, self.mixing, self.up, self.down, strict=True):
-            asked = (
-                (_normalised(vectors) @ asking).view(count, length, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
-            )
-            queries, keys, values = asked.unbind()
-            attended = functional.scaled_dot_product_attention(
-                queries, keys, values, may_see, is_causal=may_see is None
-            )
-            vectors = vectors + attended.transpose(1, 2).flatten(2) @ mixing
-            vectors = vectors + (_normalised(vectors) @ up).relu() @ down
-        return _normalised(vectors)
+        return transformed(self.layers, vectors, may_see)
 
     def exported(self) -> Transformer:
-        return Transformer(*map(as_array, (self.words.vectors, self.asking, self.mixing, self.up, self.down)))
+        return Transformer(*map(as_array, (self.words.vectors, *self.layers)))
+
+
+def transformed(layers: Iterable[Any], vectors: Tensor, may_see: Tensor | None, dropout: float = 0) -> Tensor:
+    """[sequence, token, n]. Without a mask, each token sees itself and those before it."""
+    count, length, _ = vectors.shape
+    for asking, mixing, up, down in zip(*layers, strict=True):
+        asked = (_normalised(vectors) @ asking).view(count, length, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
+        queries, keys, values = asked.unbind()
+        attended = functional.scaled_dot_product_attention(
+            queries, keys, values, may_see, is_causal=may_see is None
+        )
+        vectors = vectors + functional.dropout(attended.transpose(1, 2).flatten(2) @ mixing, dropout)
+        vectors = vectors + functional.dropout((_normalised(vectors) @ up).relu() @ down, dropout)
+    return _normalised(vectors)
 
 
 def on_device(batch: Any, device: torch.device) -> Any:

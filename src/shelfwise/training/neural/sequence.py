@@ -18,11 +18,12 @@ from shelfwise.snapshot.exposure import exposure_of
 from shelfwise.snapshot.impressions import LABEL
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.head_examples import HeadExamples
-from shelfwise.training.neural.fitting import Run, Stage, fit
+from shelfwise.training.neural.fitting import Stage, fit
 from shelfwise.training.neural.lessons import padded_tokens
 from shelfwise.training.neural.modules import as_array, on_device
 from shelfwise.training.neural.sequence_module import SequenceModule
-from shelfwise.training.neural.vocabulary import vocabulary_of
+from shelfwise.training.tutor import Run
+from shelfwise.training.vocabulary import vocabulary_of
 
 MOST_QUERIES = 16  # that share one reading of a user's history
 MOST_USERS, BATCH_QUERIES = 256, (32, 512)

@@ -11,7 +11,7 @@ from shelfwise.core.durations import DAY
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.config import Config
 from shelfwise.evaluation.totals import Doubles
-from shelfwise.networks.networks import NO_NETWORKS, Networks
+from shelfwise.models.fitted import NO_ADDITIONS, Additions
 from shelfwise.ranking.model import Recipe
 from shelfwise.snapshot.impressions import CONTEXT
 from shelfwise.snapshot.snapshot import Shop
@@ -40,7 +40,7 @@ class Answers(NamedTuple):
 
 
 def answers_in(
-    prompts: pl.DataFrame, shop: Shop, recipe: Recipe, config: Config, networks: Networks = NO_NETWORKS
+    prompts: pl.DataFrame, shop: Shop, recipe: Recipe, config: Config, additions: Additions = NO_ADDITIONS
 ) -> Answers:
     """Those that were answered, each weighted by one over its chance of being asked and answered."""
     is_answered = prompts["score"].is_not_null()
@@ -48,7 +48,7 @@ def answers_in(
     if shop.impressions is not None:
         shown = others_near(answered, shop.impressions.with_columns(began="asked_at"))
         answered = answered.with_columns(pl.col("others").fill_null(shown))
-    asked, *others = _with_features([prompts, *about_others(answered)], shop, recipe, config, networks)
+    asked, *others = _with_features([prompts, *about_others(answered)], shop, recipe, config, additions)
     acts = asked.table.select(pl.selectors.starts_with(DID), pl.col("question").rank("dense"))
     chance = pl.col("probability")
     weights = answer_weights(
@@ -63,13 +63,13 @@ def answers_in(
 
 
 def _with_features(
-    tables: list[pl.DataFrame], shop: Shop, recipe: Recipe, config: Config, networks: Networks
+    tables: list[pl.DataFrame], shop: Shop, recipe: Recipe, config: Config, additions: Additions
 ) -> list[Answers]:
     """All in one replay of the past."""
     rows = pl.concat(tables).drop("others").with_columns(screen=pl.int_range(pl.len()))
     cuts = equal_cuts(_as_shown(rows, shop).sort("asked_at", "screen"))
     parts = list(
-        in_parallel(lambda cut: head_examples(shop, recipe, config.scoring.venues, cut, networks), cuts)
+        in_parallel(lambda cut: head_examples(shop, recipe, config.scoring.venues, cut, additions), cuts)
     )
     table = pl.concat(own.impressions for own in parts)
     order = table["screen"].arg_sort().to_numpy()

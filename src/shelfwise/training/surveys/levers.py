@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from shelfwise.core.arrays import Floats
 from shelfwise.core.events import BAD_OUTCOMES, POSITIVE_TYPES, WATCH_TIME
 from shelfwise.core.questions import HIGH, LOW, NO_FAULT, Lever
-from shelfwise.networks.networks import NO_NETWORKS, Networks
+from shelfwise.models.fitted import NO_ADDITIONS, Additions
 from shelfwise.ranking.forest import Forest
 from shelfwise.ranking.model import Recipe
 from shelfwise.ranking.satisfaction import VALUED_TIME, Signal, effects_by_item
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.catalog import Catalog
-from shelfwise.training.fitting import COMMON, logistic_fit
+from shelfwise.training.calibration import logistic_fit
+from shelfwise.training.fitting import COMMON
 from shelfwise.training.surveys.actions import action_worth
 from shelfwise.training.surveys.effects import fit_effects
 from shelfwise.training.surveys.examples import Answers
@@ -51,7 +52,7 @@ class Base(NamedTuple):
     recipe: Recipe
     forest: Forest
     catalog: Catalog
-    networks: Networks = NO_NETWORKS
+    additions: Additions = NO_ADDITIONS
 
     @property
     def heads(self) -> list[str]:

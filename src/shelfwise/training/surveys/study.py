@@ -21,7 +21,7 @@ class Study(NamedTuple):
 
 
 def study(answers: Answers, plain: Model, shop: Shop, config: Config) -> Study:
-    base, count = Base(plain.recipe, forest_in(plain), shop.catalog, plain.networks), answers.table.height
+    base, count = Base(plain.recipe, forest_in(plain), shop.catalog, plain.additions), answers.table.height
     if not config.surveys.levers:
         return Study(
             plain, "Surveys: surveys.levers is empty, so none is tried.", pl.DataFrame(), pl.DataFrame()

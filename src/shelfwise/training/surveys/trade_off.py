@@ -52,7 +52,7 @@ def balance(choice: Choice, base: Base, answers: Answers, shop: Shop, config: Co
     def model_with(terms: SurveyTerms, weight: float) -> Model:
         weights = {name: float(f"{weight * slope:.3g}") for name, slope in slopes.items()}
         return learned_model(
-            replace(base.recipe, survey=terms, weights=base.recipe.weights | weights), forest, base.networks
+            replace(base.recipe, survey=terms, weights=base.recipe.weights | weights), forest, base.additions
         )
 
     snapshot, moment = snapshot_of(shop), int(shop.log.times[-1])

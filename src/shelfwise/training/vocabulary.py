@@ -11,12 +11,12 @@ MOST_ITEMS, MOST_VALUES, MOST_SEGMENTS = 8000, 4000, 500
 FEWEST = 10  # events behind a word, or users behind a segment
 
 
-def vocabulary_of(shop: Shop, items: Ints) -> Prints:
+def vocabulary_of(shop: Shop, items: Ints, most_items: int = MOST_ITEMS) -> Prints:
     """`items` has the item of each event or impression."""
     names, (starts, tokens) = names_in(shop.catalog, shop.audience, shop.plan), shop.catalog.item_tokens
     by_item, segments = np.bincount(items, minlength=len(names.items)), shop.audience.segments
     counted = (
-        (names.items, by_item, MOST_ITEMS),
+        (names.items, by_item, most_items),
         (names.values, np.bincount(tokens, by_item[owners_of(starts)]), MOST_VALUES),
         (names.segments, np.bincount(segments[segments != NONE]), MOST_SEGMENTS),
     )

@@ -1,0 +1,1 @@
+"""Models that score candidates beside the trees."""

@@ -1,0 +1,1 @@
+"""Models that find candidates, and whose scores the trees learn from."""
