@@ -22,7 +22,8 @@ mlflow: .venv/mlflow/bin/mlflow
 	$(PYTHON) -m venv .venv/mlflow
 	.venv/mlflow/bin/python -m pip install --quiet "mlflow==3.19.*"
 
-# Needs the judge, the peers and the data: SHELFWISE_SHARED names their folder.
+# Needs the judge, the peers and the data: SHELFWISE_SHARED names their folder, and
+# SHELFWISE_PEER_PYTHON the Python that has the peers' libraries.
 bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.groceries
 	$(BIN)/python -m benchmarks.startup
@@ -34,6 +35,10 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.heads
 	$(BIN)/python -m benchmarks.composers
 	$(BIN)/python -m benchmarks.sequence
+	$(BIN)/python -m benchmarks.classics
+	$(BIN)/python -m benchmarks.beauty
+	$(BIN)/python -m benchmarks.rankers
+	$(BIN)/python -m benchmarks.vectors
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.releases
 	$(BIN)/python -m benchmarks.surveys

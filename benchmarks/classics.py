@@ -29,7 +29,7 @@ from shelfwise.workspace.engines import open_folder
 
 PEERS = {"ta_feng": ("als", "bpr"), "complete_journey": ("als", "bpr", "sasrec")}  # the other takes too long
 ALONE = ("als", "bpr", "sasrec", "mf", "ease", "session2vec", "youtube", "two_tower")
-ADDED = ("", "als", "two_tower", "wide_deep", "als,two_tower,wide_deep")
+ADDED = ("", "als", "wide_deep", "als,two_tower,wide_deep")
 
 
 def ndcg(split, lists):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from shelfwise.vectors.embedded import EmbeddedIndex
 
 FILE = "index.faiss"
-PROBES, LONGEST_PROBE = 128, 4
+PROBES, LONGEST_PROBE = 128, 10
 
 
 def index_of(retriever: FittedRetriever) -> "EmbeddedIndex":

@@ -92,10 +92,10 @@ class Ranker(Addition, frozen=True):
     """It has an output for each head, or one for the horizon. They are calibrated afterwards."""
 
     epochs: Count = 2
-    rate: Rate = 0.004
+    rate: Rate = 0.012
     decay: Positive = 0.1
 
-    space: ClassVar[Space] = {"epochs": (1, 6), "rate": (0.001, 0.02), "decay": (0.01, 3.0)}
+    space: ClassVar[Space] = {"epochs": (1, 6), "rate": (0.002, 0.04), "decay": (0.01, 3.0)}
     needs: ClassVar[str | None] = "neural"
     predicts_time: ClassVar[bool] = False  # whether watch time is among its outputs
 

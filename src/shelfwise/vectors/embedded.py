@@ -1,4 +1,4 @@
-"""An approximate index in this process: Faiss's inverted lists of 4-bit codes.
+"""An approximate index in this process: Faiss's inverted lists with four bits for each number.
 
 It only makes a shortlist. The scores that count are always the exact ones.
 """
@@ -15,7 +15,7 @@ from shelfwise.core.files import atomically
 from shelfwise.core.threads import thread_count
 from shelfwise.vectors.recall import TOP, exact_best, recall
 
-SHORTLIST = 8  # times what is wanted
+SHORTLIST = 4  # times what is wanted
 RECALL = 0.97  # of the top, to which the search is widened when the index is built
 TRAINED_PER_LIST = 64
 
@@ -28,11 +28,11 @@ class EmbeddedIndex:
     def of(cls, vectors: Floats, probes: Floats) -> Self:
         """`probes` are queries like those that it will get."""
         faiss.omp_set_num_threads(thread_count())
-        width, lists = _even(vectors[:1]).shape[1], max(int(len(vectors) ** 0.5 / 2), 1)
-        index: Any = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fsr", faiss.METRIC_INNER_PRODUCT)
+        width, lists = vectors.shape[1], max(int(len(vectors) ** 0.5 / 2), 1)
+        index: Any = faiss.index_factory(width, f"IVF{lists},PQ{width}x4fsr", faiss.METRIC_INNER_PRODUCT)
         index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1
-        index.train(_even(vectors[:: max(len(vectors) // (lists * TRAINED_PER_LIST), 1)]))
-        index.add(_even(vectors))
+        index.train(vectors[:: max(len(vectors) // (lists * TRAINED_PER_LIST), 1)])
+        index.add(vectors)
         built, best = cls(index), exact_best(vectors, probes)
         while index.nprobe < lists and recall(best, [built.shortlist(own, TOP) for own in probes]) < RECALL:
             index.nprobe = min(int(1.3 * index.nprobe) + 1, lists)
@@ -55,10 +55,5 @@ class EmbeddedIndex:
     def shortlist(self, query: Floats, wanted: int) -> Ints:
         """Rows among which the best are very likely to be."""
         faiss.omp_set_num_threads(1)  # Of this thread. For one query, others would only cost their waking.
-        _, [rows] = self._index.search(_even(query[None]), SHORTLIST * wanted)
+        _, [rows] = self._index.search(query[None], SHORTLIST * wanted)
         return np.asarray(rows[rows != NONE], np.int32)
-
-
-def _even(vectors: Floats) -> Floats:
-    """A code stands for two numbers."""
-    return np.pad(vectors, ((0, 0), (0, 1))) if vectors.shape[1] % 2 else vectors

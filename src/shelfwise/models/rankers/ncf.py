@@ -10,7 +10,6 @@ from shelfwise.models.protocols import Count, Dimensions, Dropout, Ranker, Rate,
 
 class Ncf(Ranker, frozen=True):
     epochs: Count = 3
-    rate: Rate = 0.01
     dimensions: Dimensions = 16
     widths: Widths = (32, 16)
     dropout: Dropout = 0.0
