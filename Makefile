@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test check mlflow bench
 
 demo: .venv/.with-demo
-	$(BIN)/shelfwise demo
+	$(BIN)/shelfwise demo $(if $(CHECK),--check)
 
 test: .venv/.with-dev
 	$(BIN)/pytest

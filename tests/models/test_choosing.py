@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from shelfwise.core.errors import InputError
+from shelfwise.models import Ranker
 from shelfwise.selection import standings
 from tests.cli.test_cli import shelfwise
 from tests.clubs import CONFIG, install_plug_in
@@ -133,3 +134,29 @@ def test_a_broken_plug_in_is_named(shop, tmp_path, monkeypatch, target, said):
     install_plug_in(tmp_path, monkeypatch, {"broken": target})
     with pytest.raises(InputError, match=f"broken .*{said}"):
         shop.train("broken")
+
+
+def test_a_value_formula_that_leaves_nothing_to_rank_by_is_refused(shop):
+    configure(shop, CONFIG + '[value]\ntarget = 0\n"deepfm.target" = 1')
+    with pytest.raises(InputError, match=r"It lacks deepfm\.target"):
+        shop.train()
+
+
+class LeastSquares(Ranker, frozen=True):
+    gives_up: bool = False
+    needs = None
+
+    def fit(self, lesson, tutor):
+        return None if self.gives_up else {"slopes": np.linalg.lstsq(lesson.inputs.numbers, lesson.for_)[0]}
+
+    def log_odds(self, net, inputs):
+        return 30 * net.product(inputs.numbers, net.weights["slopes"])
+
+
+def test_a_ranker_may_be_fitted_without_torch(shop, tmp_path, monkeypatch):
+    install_plug_in(tmp_path, monkeypatch, {"squares": f"{__name__}:LeastSquares"})
+    configure(shop, CONFIG + '[value]\ntarget = 0\n"squares.target" = 1')
+    shop.train("squares")
+    assert shop.recommend("u1", top=1)["item_id"].item().startswith("camping")
+    configure(shop, CONFIG + "squares.gives_up = true")
+    assert "left out" in shop.train("squares").findings[0]

@@ -13,6 +13,8 @@ FILES = {
     "wide.csv": "item_id,a,b\n007,0.5,-1\nx,2,3e-1\n",
     "commas.csv": "My vectors\n\nSKU;a;b\n007;0,5;-1\n;;\nx;2;0,3\n",
     "lists.csv": 'Product ID,embedding\n007,"[0.5, -1.0]"\nx,"[2 0.3]"\n',
+    "pandas.csv": ",item_id,a,b\n0,007,0.5,-1\n1,x,2,0.3\n",
+    "titled.csv": 'item_id,title,embedding\n007,Tent,"[0.5, -1.0]"\nx,Lamp,"[2, 0.3]"\n',
     "lists.jsonl": '{"item_id": "007", "vector": [0.5, -1]}\n{"item_id": "x", "vector": [2, 0.3]}\n',
 }
 
@@ -50,9 +52,15 @@ def test_vectors_of_another_shops_items_are_refused(shop):
         shop.train("vectors")
 
 
+def test_a_frames_index_is_no_part_of_a_vector(tmp_path):
+    frame = pl.DataFrame({"item_id": ["a", "b", "c", "d"], "x": 1.0, "y": 2.0}).to_pandas()
+    frame.iloc[[0, 1, 3]].to_parquet(tmp_path / "v.parquet")
+    assert read_vectors(tmp_path / "v.parquet")[1].tolist() == [[1, 2]] * 3
+
+
 def test_similar_items_use_the_vectors(shop):
     """By its vector, the odd one is a chess item. Nothing else says so."""
-    shop.import_data(items=catalog([("odd",)]))
+    shop.import_data(items=catalog([("odd", "many")], "variants"))
     vectors = pl.read_parquet(file := shop.folder / "vectors.parquet")
     pl.concat([vectors, vectors.filter(item_id="chess3").with_columns(item_id=pl.lit("odd"))]).write_parquet(
         file

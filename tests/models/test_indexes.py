@@ -1,5 +1,6 @@
 import socket
 from contextlib import closing
+from shutil import copytree
 
 import numpy as np
 import polars as pl
@@ -130,3 +131,16 @@ def test_when_qdrant_is_down_the_page_still_comes_with_a_reason(shop, serve, lis
             assert (ids_in(answer), answer["fallback"]) == (expected, "index_unavailable")
     if not listens:
         assert "Qdrant can't be used" in shelfwise("index", "verify", shop.folder, code=1).stderr
+
+
+def test_items_with_no_vector_do_not_fail_a_sound_index(large, tmp_path):
+    workspace = Workspace.open(copytree(large.folder, tmp_path / "copy"))
+    workspace.train("session2vec")
+    assert workspace.verify_index()["fault"].to_list() == [None]
+
+
+@pytest.mark.parametrize("place", ["127.0.0.1:6333", "http://me:secret@127.0.0.1:6333"])
+def test_an_address_with_no_scheme_or_with_a_password_is_refused(shop, place):
+    configure(shop, f'[index]\nqdrant = "{place}"')
+    said = shelfwise("train", shop.folder, code=2).stderr
+    assert ("must be a URL" in said, "secret" in said) == (True, False)

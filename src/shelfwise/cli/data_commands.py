@@ -61,8 +61,11 @@ def profile(
 
 
 @commands.command()
-def demo(keep: Annotated[Path | None, Option(metavar="DIR", help="Keep the workspace here.")] = None) -> None:
-    """Train on a real grocery log, and show a page and the backtest."""
-    from shelfwise.cli.demo import run_demo
+def demo(
+    keep: Annotated[Path | None, Option(metavar="DIR", help="Keep the workspace here.")] = None,
+    check: Annotated[bool, Option("--check", help="Check every screen, and exit.")] = False,
+) -> None:
+    """Train on a real grocery log, and open the dashboard and a shop, with virtual users in it."""
+    from shelfwise.demo.tour import run_demo
 
-    run_demo(keep)
+    run_demo(keep, check)

@@ -26,6 +26,7 @@ def evaluate(
     power: Annotated[bool, Option("--power", help="Only say what these users can detect.")] = False,
     periods: Annotated[int | None, Option(help="Held-out periods, usually weeks; else 3.")] = None,
     top: Annotated[int | None, Option(help="The length of a list; else 12.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write the plots too, as one page.")] = None,
     as_json: o.Json = False,
 ) -> None:
     """Backtest beside simple baselines, or compare any two models or composers."""
@@ -34,12 +35,14 @@ def evaluate(
     workspace = shelfwise.Workspace.open(folder)
     sizes = {name: own for name, own in {"periods": periods, "top": top}.items() if own is not None}
     if not (baseline or challenger or plan or metric or power):
-        return evidence_output.show_backtest(workspace.evaluate(**sizes), as_json)
+        evidence_output.show_backtest(backtest := workspace.evaluate(**sizes), as_json)
+        return evidence_output.write_html(backtest, html)
     asked = {"baseline": baseline, "challenger": challenger, "metric": metric, **sizes}
     if power:
         return print(workspace.power(plan, **asked))
     evaluation = workspace.evaluate_pair(plan, **asked)
     evidence_output.show_evaluation(evaluation, as_json)
+    evidence_output.write_html(evaluation, html)
     raise Exit(0 if evaluation.outcome == "pass" else 1)
 
 

@@ -1,12 +1,14 @@
 """Backtests, comparisons, audits and surveys, as tables or as JSON."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import polars as pl
 
 from shelfwise.cli.output import show_frame, show_json, show_lines, show_table
+from shelfwise.core.files import atomically
 
 if TYPE_CHECKING:
     from shelfwise.evaluation.audit import Audit
@@ -15,6 +17,14 @@ if TYPE_CHECKING:
     from shelfwise.selection.leaderboard import Leaderboard
     from shelfwise.selection.survey_report import SurveyReport
     from shelfwise.selection.tuning import Tuning
+
+
+def write_html(report: "Backtest | Evaluation", path: Path | None) -> None:
+    if path:
+        from shelfwise.display.rendering import report_page
+
+        with atomically(path.expanduser()) as staged:
+            staged.write_text(report_page(report.as_json()), "utf-8")
 
 
 def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
@@ -85,8 +95,7 @@ def show_tuning(tuning: "Tuning", as_json: bool) -> None:
 
 def show_audit(audit: "Audit", as_json: bool) -> None:
     if as_json:
-        summary = {"passed": audit.passed, "trainable": audit.trainable, "findings": audit.findings()}
-        return show_json(msgspec.structs.asdict(audit) | summary)
+        return show_json(audit.as_json())
     checks = [own for own in (*audit.checks, audit.drift) if own]
     figures = [
         (
@@ -107,13 +116,7 @@ def show_audit(audit: "Audit", as_json: bool) -> None:
 def show_backtest(backtest: "Backtest", as_json: bool) -> None:
     periods, metrics = backtest.periods, backtest.metrics
     if as_json:
-        frames = {"periods": periods, "metrics": metrics, "sources": backtest.sources}
-        print(
-            json.dumps(
-                {"horizon": backtest.horizon} | {name: frame.to_dicts() for name, frame in frames.items()},
-                default=str,
-            )
-        )
+        print(json.dumps(backtest.as_json(), default=str))
         return
     models = metrics["model"].unique(maintain_order=True).to_list()
     span = f"{periods['start'][0]:%Y-%m-%d %H:%M} to {periods['end'][-1]:%Y-%m-%d %H:%M} UTC"

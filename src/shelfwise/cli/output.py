@@ -12,6 +12,7 @@ import polars as pl
 from shelfwise.core.errors import InputError
 from shelfwise.core.files import atomically
 from shelfwise.core.progress import notices
+from shelfwise.core.spreadsheets import without_formulas
 from shelfwise.workspace.reports import Onboarding, Status
 from shelfwise.workspace.workspace import Workspace
 
@@ -19,13 +20,11 @@ if TYPE_CHECKING:
     from shelfwise.serving.replay import Replay
 
 USERS_SHOWN = 20
-# What a spreadsheet would run. An id such as -aB3 or +4915 calls nothing, and stays exact.
-FORMULA = r"^(\s*=|\s*[-+@][^(|!]*[(|!])"
 CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 
 
 def _write_csv(frame: pl.DataFrame, path: Path) -> None:
-    frame.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1")).write_csv(path)
+    without_formulas(frame).write_csv(path)
 
 
 WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {

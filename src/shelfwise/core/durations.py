@@ -14,6 +14,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 
+STEPS = (5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, WEEK)
 UNITS = {"d": (DAY, "day"), "h": (HOUR, "hour"), "m": (MINUTE, "minute")}
 Duration = Annotated[str, msgspec.Meta(pattern=r"^[1-9][0-9]{0,6}[dhm]$")]
 
@@ -34,6 +35,11 @@ def iso(moment: int) -> str:
 def parse_duration(text: str) -> int:
     """`7d`, `12h` or `30m`."""
     return int(text[:-1]) * UNITS[text[-1]][0]
+
+
+def step_for(span: int, most_steps: int) -> int:
+    """The shortest round length of time that covers the span in so many steps."""
+    return next((own for own in STEPS if own * most_steps >= span), -(-span // (most_steps * WEEK)) * WEEK)
 
 
 def describe_duration(duration: int) -> str:

@@ -8,7 +8,17 @@ from shelfwise.candidates.slate import SOURCE_BITS, source_names
 from shelfwise.candidates.stock import gates_of
 from shelfwise.core.arrays import Ints, Table
 from shelfwise.engine.shown import Shown
+from shelfwise.ranking.attribution import effects_on
+from shelfwise.ranking.model import Model, forest_in
 from shelfwise.ranking.ranking import Ranking
+
+MOST_EFFECTS = 8
+
+
+class Evidence(NamedTuple):
+    sources: list[str]
+    parts: dict[str, float]  # they sum to its score
+    effects: dict[str, float]  # of the features that tell most, on the log odds of the horizon's trees
 
 
 class Explanation(NamedTuple):
@@ -20,6 +30,7 @@ class Explanation(NamedTuple):
     capped: int
     shown: int
     item: str | None  # what became of the item asked about
+    evidence: Evidence | None  # of that item, if it was scored
 
     def lines(self) -> list[str]:
         return [
@@ -33,7 +44,7 @@ class Explanation(NamedTuple):
         ]
 
 
-def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Explanation:
+def explain(ranking: Ranking, shown: Table[Shown], variant: int | None, model: Model) -> Explanation:
     """The ranking is of one request."""
     slate, block = ranking.slate, ranking.slate.block
     products = block.snapshot.catalog.availability.products
@@ -46,7 +57,7 @@ def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Expla
         left &= passing
         now = _distinct(products[left])
         removed[name], count = removed.get(name, 0) + count - now, now
-    story = None
+    story = evidence = None
     if variant is not None:
         name = block.snapshot.catalog.labels["item_id"][int(variant)]
         story = (
@@ -54,11 +65,31 @@ def explain(ranking: Ranking, shown: Table[Shown], variant: int | None) -> Expla
             if removed_by
             else f"{name} {_fate(ranking, shown, variant)}"
         )
+        for candidate in np.flatnonzero(slate.items == products[variant]):
+            evidence = _evidence(ranking, int(candidate), model)
     sources = {
         name: int(np.count_nonzero(slate.candidates["sources"] & bit)) for name, bit in SOURCE_BITS.items()
     }
     return Explanation(
-        total, removed, count, sources, len(slate), len(slate) - len(ranking.order.values), len(shown), story
+        total,
+        removed,
+        count,
+        sources,
+        len(slate),
+        len(slate) - len(ranking.order.values),
+        len(shown),
+        story,
+        evidence,
+    )
+
+
+def _evidence(ranking: Ranking, candidate: int, model: Model) -> Evidence:
+    names = model.recipe.features
+    effects = effects_on(forest_in(model), ranking.slate, candidate) if names else np.empty(0)
+    return Evidence(
+        source_names(ranking.slate.candidates["sources"][candidate]),
+        {name: float(own[candidate]) for name, own in ranking.parts.items() if own[candidate]},
+        {names[n]: float(effects[n]) for n in np.argsort(-np.abs(effects))[:MOST_EFFECTS] if effects[n]},
     )
 
 

@@ -1,6 +1,6 @@
 """Whether the labels can be trusted, and which heads have enough of them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -59,6 +59,10 @@ class Audit(msgspec.Struct, frozen=True):
     @property
     def passed(self) -> bool:
         return bool(self.trainable) and (self.drift is None or self.drift.passed)
+
+    def as_json(self) -> dict[str, Any]:
+        summary = {"passed": self.passed, "trainable": self.trainable, "findings": self.findings()}
+        return msgspec.structs.asdict(self) | summary
 
     def findings(self) -> list[str]:
         checks = [check for check in (*self.checks, self.drift) if check and not check.passed]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shelfwise.core.durations import now
-from shelfwise.core.errors import InputError, ShelfwiseError
+from shelfwise.core.errors import InputError, NotFoundError, ShelfwiseError
 from shelfwise.core.progress import notices
 from shelfwise.ingest.folding import fold
 from shelfwise.store.manifest import URL_SETTING
@@ -25,6 +25,14 @@ def open_store(workspace: Path) -> Store:
                 catch_up(store, sql)
     except (ShelfwiseError, OSError) as error:
         notices.warning(f"{error}\nGoing on without what a server was sent since its last refresh.")
+    return store
+
+
+def store_at(workspace: Path, stamp: str | None) -> Store:
+    """As of a revision or, with none, with all that a server has acknowledged."""
+    store = Store.open(workspace / "store").as_of(stamp) if stamp else open_store(workspace)
+    if store is None:
+        raise NotFoundError("That revision of the data is no longer kept.")
     return store
 
 

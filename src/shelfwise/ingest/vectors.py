@@ -1,5 +1,6 @@
 """A file of item vectors: an id, and either one column of lists or a column for each number."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from shelfwise.ingest.reading import read_source
 from shelfwise.ingest.rejects import summarise
 
 MOST_NUMBERS = 8192
+# What pandas and the reader call the index that a frame was saved with.
+ROW_NUMBERS = re.compile(r"index|column_\d|unnamed: 0", re.IGNORECASE)
 
 
 def read_vectors(path: Path) -> tuple[pl.Series, Floats]:
@@ -37,15 +40,29 @@ def read_vectors(path: Path) -> tuple[pl.Series, Floats]:
 
 
 def _numbers(fields: Fields) -> Floats:
-    sheet, columns = fields.sheet, list(fields.others(["item_id"], ()).values())
-    if len(columns) == 1:
-        columns = _spread(columns[0])
+    sheet, others = fields.sheet, fields.others(["item_id"], ()).values()
+    columns = [own for own in others if not _is_index(own, sheet.cells.columns[0])]
+    lists = columns if len(columns) == 1 else list(filter(_holds_lists, columns))
+    if len(lists) == 1:
+        columns = _spread(lists[0])
     if not (sheet.cells.height and 2 <= len(columns) <= MOST_NUMBERS):
         raise InputError(
             f"{sheet.name} needs rows with an item_id and from 2 to {MOST_NUMBERS:,} numbers: "
             "a column for each, or one column of lists."
         )
     return np.column_stack([fields.numbers(own).cast(pl.Float32).to_numpy() for own in columns])
+
+
+def _is_index(column: pl.Series, first: str) -> bool:
+    if column.name == first and ROW_NUMBERS.fullmatch(first):
+        return bool(column.cast(pl.String).str.contains(r"^\s*\d+\s*$").all())
+    return column.name.startswith("__index_level_")
+
+
+def _holds_lists(column: pl.Series) -> bool:
+    if column.dtype == pl.String:
+        return bool(column.str.contains(r"^\s*\[\s*[-+.\d]").any())
+    return isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_numeric()
 
 
 def _spread(lists: pl.Series) -> list[pl.Series]:

@@ -59,6 +59,7 @@ def probes_for(retriever: FittedRetriever, seed: int) -> Floats:
     starts = starts_of(random.integers(1, LONGEST_PROBE + 1, PROBES))
     events = new_table(Event, starts[-1])
     # The busiest come first, and are drawn most.
-    events["item"] = len(retriever.vectors) * random.random(len(events)) ** 3
+    rows = np.flatnonzero(retriever.vectors.any(axis=1))
+    events["item"] = rows[(len(rows) * random.random(len(events)) ** 3).astype(np.int64)]
     events["grade"] = 1
     return retriever.queries(Histories(starts, events, np.zeros((PROBES, 1), np.int32)))[:, 0]

@@ -39,6 +39,9 @@ class Net:
         """It starts as noise of this spread."""
         return self.weights[name]
 
+    def has(self, name: str) -> bool:
+        return name in self.weights
+
     def constant(self, array: NDArray[Any]) -> Array:
         return array
 

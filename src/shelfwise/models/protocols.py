@@ -105,7 +105,8 @@ class Ranker(Addition, frozen=True):
 
     def scores(self, net: Net, inputs: Inputs) -> Array:
         """The slot's effect is a term apart, so holding it still moves no item."""
-        return self.log_odds(net, inputs) + net.last("slot", inputs.slots)
+        log_odds = self.log_odds(net, inputs)
+        return log_odds + net.last("slot", inputs.slots) if net.has("slot") else log_odds
 
     def fit(self, lesson: Lesson, tutor: Tutor) -> Weights:
         def log_loss(net: Net, batch: Lesson) -> Array:

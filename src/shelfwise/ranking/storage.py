@@ -23,7 +23,7 @@ from shelfwise.ranking.model import (
     forest_in,
     learned_model,
 )
-from shelfwise.ranking.value import weights_for
+from shelfwise.ranking.value import require_a_value, weights_for
 from shelfwise.store.models import (
     DESCRIPTION,
     NEWEST,
@@ -87,6 +87,7 @@ def reweighed(model: Model, value: Mapping[str, float], models: Path) -> Model:
     version = ValueVersion(
         model.id, model.recipe.weights | weights_for(model.recipe.plan, value, model.recipe.side_heads)
     )
+    require_a_value(version.weights, value)
     if version.weights == model.recipe.weights:
         return model
     save_version(version, models)

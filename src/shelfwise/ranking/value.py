@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from shelfwise.core.errors import InputError
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.plan import Plan
@@ -32,3 +33,12 @@ def weights_for(
         name: float(configured.get(name, DEFAULT_WEIGHTS.get(name, 0)))
         for name in (TARGET, *dict(plan.heads), *(own for own in side_heads if own in configured))
     }
+
+
+def require_a_value(weights: Mapping[str, float], configured: Mapping[str, float]) -> None:
+    if not any(weights.values()):
+        absent = [name for name, weight in configured.items() if weight and name not in weights]
+        cause = f" It lacks {', '.join(absent)}: name what gives that in training.with." if absent else ""
+        raise InputError(
+            f"Under [value], every head of this model weighs 0, so it would rank nothing.{cause}"
+        )

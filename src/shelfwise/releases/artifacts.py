@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from shelfwise.training.surveys.study import Study
 
 NOT_EVALUATED = "It has not been evaluated. `shelfwise release gate` does that."
-CONFIG, SURVEYS = "config.json", "surveys.json"
+CONFIG, SURVEYS, EVALUATION, CARD = "config.json", "surveys.json", "evaluation.json", "card.md"
 HOW_IT_DID = "## How it did"
 LIMITS = """## Limits
 
@@ -53,7 +53,7 @@ def write_origin(
     ]
     _write(
         folder.models / model.id,
-        {DATASET: dataset, "features.json": features, CONFIG: folder.config, "card.md": "\n".join(card)},
+        {DATASET: dataset, "features.json": features, CONFIG: folder.config, CARD: "\n".join(card)},
     )
     if surveys:
         tables = {"trials": surveys.trials.to_dicts(), "trade_off": surveys.trade_off.to_dicts()}
@@ -67,7 +67,7 @@ def add_evaluation(folder: Path, evaluation: "Evaluation") -> None:
     for name, frame in vars(evaluation).items():
         if isinstance(frame, pl.DataFrame) and frame.height:
             report += [f"## {name.replace('_', '-').capitalize()}", _indented(frame)]
-    card = folder / "card.md"
+    card = folder / CARD
     beginning = (
         card.read_text("utf-8").partition(HOW_IT_DID)[0] if card.exists() else f"# Model {folder.name}\n\n"
     )
@@ -78,7 +78,12 @@ def add_evaluation(folder: Path, evaluation: "Evaluation") -> None:
     how = f"Offline, against `{evaluation.plan.baseline}`. See evaluation.md.\n\n{verdict}\n"
     _write(
         folder,
-        files | {"evaluation.md": "\n\n".join(report) + "\n", "card.md": f"{beginning}{HOW_IT_DID}\n\n{how}"},
+        files
+        | {
+            "evaluation.md": "\n\n".join(report) + "\n",
+            EVALUATION: evaluation.as_json(),
+            CARD: f"{beginning}{HOW_IT_DID}\n\n{how}",
+        },
     )
 
 

@@ -25,3 +25,20 @@ def reminders(workspace: Path, store: Store) -> list[str]:
             f"The candidate {newest} is waiting. `shelfwise release promote` judges it, for going live."
         )
     return found
+
+
+def candidate_in(workspace: Path) -> str | None:
+    """The newest learned model, unless it is live."""
+    newest = newest_model_id(workspace / "models")
+    return None if newest == trained_id(Decisions(workspace).standing().live.model) else newest
+
+
+def next_step(workspace: Path, store: Store) -> str:
+    if not store.counts().events:
+        return "There are no events yet. Send them to `/v1/events`, or run `shelfwise import --events FILE`."
+    if not newest_model_id(workspace / "models"):
+        return "No model has been learned yet. Run `shelfwise train`."
+    if Decisions(workspace).standing().trial:
+        return "A trial is running. When it has passed, promote it; harm ends it by itself."
+    nothing = "Nothing is waiting. `shelfwise compare` says whether another model would do better."
+    return [nothing, *reminders(workspace, store)][-1]

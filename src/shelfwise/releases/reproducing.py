@@ -40,5 +40,7 @@ def reproduce(folder: Folder, model_id: str, progress: Progress) -> Reproduction
     if again and again.id == model.id:
         return Reproduction(True, f"Built again from revision {dataset.revision.number}: it is identical.")
     return Reproduction(
-        False, "Built again, it differs. The libraries or the processor may have changed, or answers expired."
+        False,
+        "Built again, it differs. The libraries, the processor, an encoder or a file of vectors may have "
+        "changed, or answers expired.",
     )

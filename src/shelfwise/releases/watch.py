@@ -6,7 +6,8 @@ from shelfwise.core.durations import MINUTE, parse_duration
 from shelfwise.folder.config_file import ReleaseConfig
 from shelfwise.releases.decisions import Decision, Decisions, Evidence
 from shelfwise.releases.guardrails import live_faults
-from shelfwise.releases.readings import plan_of, read_canary
+from shelfwise.releases.history import keep_reading
+from shelfwise.releases.readings import Reading, plan_of, read_canary
 from shelfwise.releases.rollback import ending_live, ending_trial
 from shelfwise.releases.standing import SHADOW, Standing, Trial
 from shelfwise.store.request_logs import RequestLogs
@@ -21,17 +22,17 @@ def watch(
     standing, number = decisions.standing(), decisions.next_number
     decision = _for_live(standing, number, store, logs, config, now)
     if not decision and standing.trial and standing.trial.kind != SHADOW:
-        decision = _for_trial(standing, number, standing.trial, store, logs, now)
+        reading = read_canary(store, logs, standing.trial, now)
+        keep_reading(decisions.folder, standing.trial.number, reading.evidence, now)
+        decision = _for_trial(standing, number, standing.trial, reading, now)
     if decision is None:
         return None
     with decisions.deciding():  # A person, or another replica, may have been quicker.
         return decisions.record(decision) if decisions.next_number == number else None
 
 
-def _for_trial(
-    standing: Standing, number: int, trial: Trial, store: Store, logs: RequestLogs, now: int
-) -> Decision | None:
-    (verdict, evidence), plan = read_canary(store, logs, trial, now), plan_of(trial)
+def _for_trial(standing: Standing, number: int, trial: Trial, reading: Reading, now: int) -> Decision | None:
+    (verdict, evidence), plan = reading, plan_of(trial)
     if verdict.stops:
         return ending_trial(standing, "rollback", WHO, verdict.findings[0], evidence)
     if now - trial.step_began < plan.step_minutes * MINUTE:

@@ -14,6 +14,7 @@ from shelfwise.evaluation.bootstrap import mean_intervals
 from shelfwise.evaluation.periods import last_periods, outcomes_in
 from shelfwise.ranking.baselines import BASELINES
 from shelfwise.selection.contenders import CONFIG, TOO_LITTLE, Past, Side
+from shelfwise.selection.reports import Report
 from shelfwise.selection.scoring import Scores, sampled, score_engine
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import log_of
@@ -24,7 +25,7 @@ MODEL = "shelfwise"
 
 
 @dataclass(frozen=True)
-class Backtest:
+class Backtest(Report):
     horizon: str
     periods: pl.DataFrame  # start, end, users, learned
     metrics: pl.DataFrame  # model, metric, value; and for a baseline: lead, low, high (shelfwise less it)

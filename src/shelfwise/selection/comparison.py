@@ -29,6 +29,7 @@ from shelfwise.selection.contenders import Contender, Past, Side
 from shelfwise.selection.measuring import HeldOut, Measured, measure
 from shelfwise.selection.plans import GAUC, TAKEN, EvaluationPlan, Outcome
 from shelfwise.selection.policy_values import estimates
+from shelfwise.selection.reports import Report
 from shelfwise.selection.slicing import item_slices, user_slices
 from shelfwise.snapshot.impressions import impressions_of
 from shelfwise.snapshot.ledger import Ledger
@@ -42,7 +43,7 @@ _NO_PROBABILITIES = "No impression of the period has both a logged probability a
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Report):
     plan: EvaluationPlan
     power: str
     outcome: Outcome
@@ -53,11 +54,6 @@ class Evaluation:
     slices: pl.DataFrame  # slice, label, metric, users, the same, and is_harmed
     calibration: pl.DataFrame  # side, head, error, and for each bin: rows, predicted, observed
     off_policy: pl.DataFrame  # side, estimator, value, low, high, refusal
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            name: own.to_dicts() if isinstance(own, pl.DataFrame) else own for name, own in vars(self).items()
-        }
 
 
 def compare(

@@ -25,6 +25,7 @@ from shelfwise.ranking.scorer import TARGET
 from shelfwise.selection.comparison import sliced, totals_of
 from shelfwise.selection.contenders import CONFIG, TOO_LITTLE, Side
 from shelfwise.selection.plans import EvaluationPlan
+from shelfwise.selection.reports import Report
 from shelfwise.selection.scoring import list_ndcg, sampled
 from shelfwise.selection.standings import Deadline, OutOfTimeError, Round, rounds_of, rows_of
 from shelfwise.snapshot.ledger import Ledger
@@ -43,17 +44,12 @@ FIGURES = (
 
 
 @dataclass(frozen=True)
-class Leaderboard:
+class Leaderboard(Report):
     metric: str
     periods: pl.DataFrame  # start, end
     models: pl.DataFrame  # model, FIGURES and note, best first; a lead is over the default
     slices: pl.DataFrame  # model, and then as an evaluation has them, with the default as the baseline
     verdict: str
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            name: own.to_dicts() if isinstance(own, pl.DataFrame) else own for name, own in vars(self).items()
-        }
 
 
 def leaderboard(

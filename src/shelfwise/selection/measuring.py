@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from shelfwise.evaluation.periods import Outcomes, Period
+from shelfwise.ranking.scorer import TARGET
 from shelfwise.selection.contenders import Contender
 from shelfwise.selection.plans import GAUC, TAKEN, EvaluationPlan
 from shelfwise.selection.policy_values import choices
@@ -57,6 +58,8 @@ def measure(contender: Contender, held_out: HeldOut, plan: EvaluationPlan) -> Me
             own.with_columns(denominator=1) for own in (by_user, taken.with_columns(metric=pl.lit(TAKEN)))
         ]
         coverage = scores.coverage
+        if contender.engine.model.recipe.features:  # Only a learned score is a chance.
+            chances[TARGET] = scores.chances
         recall = float(scores.sources.filter(source="all")["recall"].to_numpy().mean())
     if (seen := held_out.impressions) is not None and seen.height:
         since = Since(held_out.log, held_out.period, contender.engine.snapshot.clock, contender.frozen)

@@ -15,6 +15,7 @@ from shelfwise.engine.engine import Engine, items_of, top_of
 from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
 from shelfwise.evaluation.periods import Outcomes
 from shelfwise.pages.layout import PageConfig
+from shelfwise.ranking.scorer import TARGET
 
 MOST_USERS = 20_000  # in a period; more would narrow the intervals by little
 
@@ -24,6 +25,7 @@ class Scores(NamedTuple):
     sources: pl.DataFrame  # source, recall, alone: a row for each user and source
     coverage: float  # the share of the offered items that are on some page
     found: Longs  # the pair keys of users and the items on their pages that they took
+    chances: pl.DataFrame  # of the listed items: the horizon's prediction, and what was observed
 
 
 def sampled(users: Ints) -> Ints:
@@ -37,7 +39,7 @@ def score_engine(
     rows, cols = config.shape(engine.snapshot.catalog)
     on_a_page = np.zeros(len(engine.stock.offered), np.bool_)
 
-    def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame, Longs]:
+    def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame, Longs, pl.DataFrame]:
         def hits(request: Ints, items: Ints) -> Flags:
             return outcomes.grades_of(requests.users[request], items) > 0
 
@@ -58,9 +60,18 @@ def score_engine(
             "diversity": diversity(page["request"], page["item"], len(taken), engine.snapshot.catalog),
         }
         found = pair_keys(requests.users[page["request"][on_page]], page["item"][on_page])
-        return pl.DataFrame(metrics), _source_recall(slate, hits(slate.requests, slate.items), taken), found
+        observed = outcomes.grades_of(requests.users[listed["request"]], listed["item"])
+        chances = pl.DataFrame(
+            {"predicted": ranking.heads[TARGET][listed["candidate"]], "observed": observed}
+        )
+        return (
+            pl.DataFrame(metrics),
+            _source_recall(slate, hits(slate.requests, slate.items), taken),
+            found,
+            chances,
+        )
 
-    metrics, sources, found = zip(
+    metrics, sources, found, chances = zip(
         *in_parallel(score_block, (requests for _, requests in blocks_of(users))), strict=True
     )
     return Scores(
@@ -68,6 +79,7 @@ def score_engine(
         pl.concat(sources),
         on_a_page.sum() / max(len(engine.stock.popular), 1),
         np.concatenate(found),
+        pl.concat(chances),
     )
 
 

@@ -2,18 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.stats import rankdata
 
+from shelfwise.core.durations import iso, step_for
 from shelfwise.core.questions import HIGH, LOW
 from shelfwise.evaluation.intervals import ERRORS_EACH_WAY, Interval, interval_of
 from shelfwise.evaluation.totals import mean_of, numbered
 from shelfwise.ranking.forest import sequence_heads
 from shelfwise.ranking.model import Model
 from shelfwise.ranking.satisfaction import SURVEY, Surveyed
+from shelfwise.selection.reports import Report
 from shelfwise.snapshot.catalog import Catalog
 from shelfwise.training.surveys.choosing import (
     FEWEST_ANSWERS,
@@ -29,6 +30,7 @@ from shelfwise.training.surveys.prompts import IS_WITHHELD
 from shelfwise.training.surveys.weights import effective_size
 
 SHARES = (0.125, 0.25, 0.5, 1.0)
+STEPS = 12
 ALARM = 3  # standard errors
 FEWEST_FOR_DRIFT = 50  # withheld answers to a question, on each side of the training
 SCORE = pl.col("score")
@@ -36,21 +38,17 @@ MEASURES = {"high": SCORE >= HIGH, "low": SCORE <= LOW, "mean score": SCORE}
 
 
 @dataclass(frozen=True)
-class SurveyReport:
+class SurveyReport(Report):
     findings: list[str]
     has_drifted: bool
     rates: pl.DataFrame  # question, prompts, answers, effective, measure, raw, corrected, low, high
     arms: pl.DataFrame  # the same, by the arm of a running trial
+    over_time: pl.DataFrame  # the same, by when it was asked
     reasons: pl.DataFrame  # question, answer, reason, answers, raw, corrected
     actions: pl.DataFrame  # action, configured, prior, worth, low, high
     levers: pl.DataFrame  # lever, signal, answers, correlation, errors, slope
     curves: pl.DataFrame  # lever, signal, answers, correlation
     trade_off: pl.DataFrame  # weight, and the predicted changes
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            name: own.to_dicts() if isinstance(own, pl.DataFrame) else own for name, own in vars(self).items()
-        }
 
 
 def rates_of(prompts: pl.DataFrame, answers: pl.DataFrame, *by: str) -> pl.DataFrame:
@@ -67,6 +65,18 @@ def rates_of(prompts: pl.DataFrame, answers: pl.DataFrame, *by: str) -> pl.DataF
     return pl.DataFrame(
         rows, schema | dict.fromkeys(["raw", "corrected", "low", "high"], float), orient="row"
     ).fill_nan(None)
+
+
+def rates_over_time(prompts: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
+    times = prompts["timestamp"]
+    step = step_for(int(np.ptp(times.to_numpy())), STEPS)
+    starts = times - times % step
+    return rates_of(
+        prompts.with_columns(time=starts.replace_strict({own: iso(own) for own in starts.unique()})),
+        answers,
+        "question",
+        "time",
+    )
 
 
 def reasons_of(answers: pl.DataFrame) -> pl.DataFrame:

@@ -23,6 +23,7 @@ from shelfwise.models.protocols import Space
 from shelfwise.selection.comparison import totals_of
 from shelfwise.selection.contenders import CONFIG, TOO_LITTLE, Side
 from shelfwise.selection.plans import EvaluationPlan
+from shelfwise.selection.reports import Report
 from shelfwise.selection.standings import Deadline, OutOfTimeError, rounds_of, rows_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import fit_plan
@@ -39,15 +40,12 @@ RANDOM_TRIALS = 5
 
 
 @dataclass(frozen=True)
-class Tuning:
+class Tuning(Report):
     metric: str
     validated_until: str  # it read nothing from this moment on
     trials: pl.DataFrame  # trial, value, and a column for each setting; trial 0 is the config as it is
     toml: str  # the best settings; empty where those are the config's own
     verdict: str
-
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"trials": self.trials.to_dicts()}
 
 
 class Budget(msgspec.Struct):

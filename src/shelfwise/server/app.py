@@ -15,6 +15,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from shelfwise.api.requests import LARGEST_BODY, EventsRequest
 from shelfwise.core.durations import now
 from shelfwise.server.access import ANYONE, LEVELS, Access
+from shelfwise.server.dashboard import dashboard
 from shelfwise.server.problems import problem
 from shelfwise.server.routes import ROUTES, Exchange, Route
 from shelfwise.serving import metrics
@@ -28,7 +29,7 @@ def create_app(service: Service) -> Litestar:
     access, origins = Access(service.workspace), service.view.setup.serving.cors_origins
     cors = CORSConfig(list(origins), ["GET", "POST"], ["Authorization", "Content-Type"]) if origins else None
     return Litestar(
-        [_handler(route, service, access) for route in ROUTES],
+        [*(_handler(route, service, access) for route in ROUTES), dashboard(service)],
         cors_config=cors,
         exception_handlers={Exception: lambda request, error: problem(error)},
         on_startup=[service.start],

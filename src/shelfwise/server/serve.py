@@ -78,6 +78,7 @@ def serve(workspace: Path, host: str, port: int, workers: int, model: str | None
 def _announce(workspace: Path, store: Store, model: str | None, address: str) -> None:
     routing = Routing(workspace, model)
     notices.info(f"Serving {routing.standing().live.name} at {address}, once /readyz answers.")
+    notices.info(f"The dashboard is at {address}/dashboard, and takes an admin key.")
     with suppress(InputError):  # Routing has reported it.
         for note in reminders(workspace, store) if routing.decisions else [UNFOLLOWING]:
             notices.warning(note)

@@ -157,7 +157,9 @@ def _heading(
     call.fallbacks.update(ranking.slate.block.fallbacks if ranking else ())
     explains = getattr(call.asked, "explain", False)
     explanation = (
-        explain(ranking, shown, None).lines() if explains and ranking and shown is not None else None
+        explain(ranking, shown, None, call.model).lines()
+        if explains and ranking and shown is not None
+        else None
     )
     return {
         "request_id": call.request_id,

@@ -16,6 +16,7 @@ from shelfwise.serving.view import View
 from shelfwise.snapshot.storage import SnapshotFolder
 from shelfwise.store.journal import Journal
 from shelfwise.store.records import Record, Slots, decode_record
+from shelfwise.store.sql import Sql
 from shelfwise.store.store import Store
 
 
@@ -27,11 +28,16 @@ class Replay(NamedTuple):
     verdict: str
 
 
+def logged_record(sql: Sql | None, request_id: str) -> Record:
+    if sql is None or "\0" in request_id or (packed := sql.logs.record(request_id)) is None:
+        raise NotFoundError(f"There is no request {request_id!r} in the logs. See serving.keep_logs.")
+    return decode_record(packed)
+
+
 def replay(workspace: Path, request_id: str) -> Replay:
     with connected(Store.open(workspace / "store")) as sql:
-        if sql is None or (packed := sql.logs.record(request_id)) is None:
-            raise NotFoundError(f"There is no request {request_id!r} in the logs. See serving.keep_logs.")
-        record = decode_record(packed)
+        record = logged_record(sql, request_id)
+        assert sql
         logged = summary_of(record), frame_of(record.slots)
         try:
             answer, slots = _recomputed(workspace, record, sql.journal)

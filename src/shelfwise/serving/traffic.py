@@ -12,23 +12,21 @@ from shelfwise.folder.journals import connected, open_store
 from shelfwise.store.request_ids import placements_of
 from shelfwise.store.store import Store
 
-CLICKS = ("click", "detail_view")
+_KIND = pl.col("type")
+OUTCOMES = {
+    "impressions": (_KIND == "impression").sum(),
+    "clicks": _KIND.is_in(["click", "detail_view"]).sum(),
+    "purchases": (_KIND == "purchase").sum(),
+    "revenue": pl.col("revenue").filter(_KIND == "purchase").sum(),
+}
 
 
 def traffic(workspace: Path, since: int) -> pl.DataFrame:
     """From the start of the hour, since that is how requests are rolled up."""
     store, since = open_store(workspace), since - since % HOUR
     config, serving, *_ = read_settings(workspace)
-    window, kind = parse_duration(serving.attribution), pl.col("type")
     outcomes = (
-        attributed(store, since, window)
-        .group_by("placement")
-        .agg(
-            impressions=(kind == "impression").sum(),
-            clicks=kind.is_in(CLICKS).sum(),
-            purchases=(kind == "purchase").sum(),
-            revenue=pl.col("revenue").filter(kind == "purchase").sum(),
-        )
+        attributed(store, since, parse_duration(serving.attribution)).group_by("placement").agg(**OUTCOMES)
     )
     with connected(store) as sql:
         rollups = (

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import polars as pl
 
 from shelfwise.api.requests import Event
-from shelfwise.api.responses import Page, Receipt
+from shelfwise.api.responses import Page, Prompt, Receipt
 from shelfwise.core.errors import InputError, ShelfwiseError
 from shelfwise.core.threads import in_parallel
 from shelfwise.selection.contenders import Side
@@ -47,6 +47,7 @@ class RemoteStorefront:
         self._prefix = f"{ID_PREFIX}{secrets.token_hex(4)}-"
         self._aliases: dict[str, str] = {}
         self._models: set[str] = set()
+        self.prompts: list[tuple[str, Prompt]] = []  # of the last pages, each with its user
 
     @property
     def origin(self) -> str:
@@ -57,6 +58,9 @@ class RemoteStorefront:
             self._aliases.setdefault(user, f"{self._prefix}{len(self._aliases)}")
         pages = list(in_parallel(self._page, visits.user_ids))
         self._models.update(page.model for page in pages)
+        self.prompts = [
+            (user, page.survey) for user, page in zip(visits.user_ids, pages, strict=True) if page.survey
+        ]
         slots = [
             (visit, page.request_id, item.item_id, number, position, None)
             for visit, page in enumerate(pages)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+MOMENT_END, SEED_END = 14, 30
 FORM = r"^[0-9a-f]{30}-(\w+)$"
 
 
@@ -13,8 +14,12 @@ def request_id(moment: int, seed: int, placement: str) -> str:
     return f"{first_id_at(moment)}{seed:016x}-{placement}"
 
 
+def moment_of(request_id: str) -> int:
+    return int(request_id[:MOMENT_END], 16)
+
+
 def seed_of(request_id: str) -> int:
-    return int(request_id[14:30], 16)
+    return int(request_id[MOMENT_END:SEED_END], 16)
 
 
 def placements_of(request_ids: pl.Expr) -> pl.Expr:
@@ -22,4 +27,6 @@ def placements_of(request_ids: pl.Expr) -> pl.Expr:
 
 
 def moments_of(request_ids: pl.Expr) -> pl.Expr:
-    return pl.when(request_ids.str.contains(FORM)).then(request_ids.str.head(14)).str.to_integer(base=16)
+    return (
+        pl.when(request_ids.str.contains(FORM)).then(request_ids.str.head(MOMENT_END)).str.to_integer(base=16)
+    )

@@ -12,12 +12,13 @@ import sqlalchemy as sa
 from shelfwise.core.errors import UnavailableError
 from shelfwise.store.database import Database
 from shelfwise.store.records import SHADOWED, Record, decode_record
-from shelfwise.store.request_ids import first_id_at
+from shelfwise.store.request_ids import SEED_END, first_id_at, moment_of
 from shelfwise.store.tables import enrolments, request_logs, rollups
 
 TOGETHER = 2000  # rows
 
 _LOGS = request_logs.c
+_IS_SERVED = ~_LOGS.request_id.endswith(SHADOWED)
 
 
 class Logged(NamedTuple):
@@ -105,6 +106,30 @@ class RequestLogs:
         with self.database.transaction() as connection:
             rows = connection.execute(sa.select(_LOGS.request_id, _LOGS.subject).where(within))
             return {row.request_id: row.subject for row in rows}
+
+    def latest(self, count: int, subject: str | None = None) -> list[Record]:
+        own = sa.select(_LOGS.record).where(_IS_SERVED, *[_LOGS.subject == subject] * bool(subject))
+        with self.database.transaction() as connection:
+            packed = connection.scalars(own.order_by(_LOGS.request_id.desc()).limit(count)).all()
+        return list(map(decode_record, packed))
+
+    def first_since(self, moment: int) -> int | None:
+        """The time of the first request."""
+        with self.database.transaction() as connection:
+            first = connection.scalar(
+                sa.select(sa.func.min(_LOGS.request_id)).where(_LOGS.request_id > first_id_at(moment))
+            )
+        return moment_of(first) if first else None
+
+    def sample(self, start: int, end: int, about: int) -> tuple[int, list[Record]]:
+        """How many requests a span has, and some of them. Those are drawn by their seeds."""
+        within = _LOGS.request_id.between(first_id_at(start), first_id_at(end)), _IS_SERVED
+        with self.database.transaction() as connection:
+            count = connection.scalar(sa.select(sa.func.count(_LOGS.request_id)).where(*within)) or 0
+            last_drawn = f"{min(about * 0x10000 // max(count, 1), 0xFFFF):04x}"
+            is_drawn = sa.func.substr(_LOGS.request_id, SEED_END - 3, 4) <= last_drawn
+            packed = connection.scalars(sa.select(_LOGS.record).where(*within, is_drawn)).all()
+        return count, list(map(decode_record, packed))
 
     def latest_shadows(self, since: int, count: int) -> list[Record]:
         own = sa.select(_LOGS.record).where(

@@ -52,13 +52,13 @@ def past_of(shop: Shop, moment: int, model: Retriever, values: Mapping[str, floa
         lexicon_of(vocabulary, catalog, shop.audience, shop.plan),
         np.where(people < users, people, NONE),
     )
-    variants = shop.items.group_by("_product", maintain_order=True).agg(variants="item_id")
+    variants = shop.items.group_by("_product", maintain_order=True).agg(_variants="item_id")
     past = Past(
         histories=Histories.of(
             Ragged(places.starts, events), rows, lexicon.segments[shop.audience.segments[known]]
         ),
         counts=counts[items],
-        catalog=shop.items[items].join(variants, on="_product", maintain_order="left", suffix="_"),
+        catalog=shop.items[items].join(variants, on="_product", maintain_order="left"),
         categories=catalog.categories[items, 0] + 1,
         bags=np.ascontiguousarray(lexicon.items[items, 1:]),
         venues=_venues(shop, first + places.values),

@@ -53,7 +53,7 @@ def graduates(
             model, Rankings(pupils.vocabulary, horizon.get(name, NO_OUTPUTS), seen.get(name, NO_OUTPUTS))
         )
         if not ranker.fits:
-            findings.append(f"{name}: the data is too thin to hold a period back from it, so it is left out.")
+            findings.append(f"{name}: the data is too thin to fit and calibrate it, so it is left out.")
             continue
         fitted[name] = ranker
         shares = (
@@ -100,7 +100,8 @@ def fit_rankers(pupils: Pupils, syllabus: Syllabus) -> dict[str, Outputs]:
         own = Lesson(inputs, *(column[:, outputs] for column in lesson[1:]))
         sizes = Sizes(FIRST_NAME + len(pupils.vocabulary), len(outputs))
         run = pupils.run._replace(name=name, sizes=sizes, settings=ranker)
-        weights = checked_weights(ranker.fit(own.at(slice(split)), run), name)
+        if not (weights := checked_weights(ranker.fit(own.at(slice(split)), run) or {}, name)):
+            continue
         later = own.at(slice(split, None))
         scores = ranker.scores(Net(weights), later.inputs)
         levels, slopes = np.empty((2, len(outputs)), np.float32)

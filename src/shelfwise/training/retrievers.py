@@ -94,6 +94,8 @@ def fit_retriever(
             raise InputError(
                 f'{run.name} must give "vectors", with a row for each of the {past.items:,} items.'
             )
+        if not vectors.any():
+            return FittedRetriever(model, NO_RETRIEVAL)
         if model.borrows:
             blank = np.flatnonzero(~vectors.any(axis=1))
             vectors[blank] = lent_vectors(shop.catalog, items, vectors, items[blank])

@@ -14,7 +14,7 @@ from shelfwise.features.sequence import sequence_names
 from shelfwise.models.fitted import Additions
 from shelfwise.ranking.blend import ranker_head_names
 from shelfwise.ranking.model import Model, Recipe, forest_in, learned_model
-from shelfwise.ranking.value import weights_for
+from shelfwise.ranking.value import require_a_value, weights_for
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.examples import cuts_of
 from shelfwise.training.head_examples import cuts_for
@@ -68,7 +68,9 @@ def train(
         Run("", settings.seed, progress, checkpoints),
     )
     head_cuts, pupils = cuts_for(shop, config), pupils_of(shop, settings.rankers, run)
-    fits = fit_retrievers(shop, recipe, [period.start for period, _ in (*cuts, *head_cuts)], run)
+    starts = [period.start for period, _ in (*cuts, *head_cuts)]
+    starts += [] if prompts is None else prompts["began"].sort().head(1).to_list()
+    fits = fit_retrievers(shop, recipe, starts, run)
     recipe = replace(recipe, features=feature_names(plan, fits.whole))
 
     by_cut = replayed(shop, recipe, cuts, config, progress, fits, pupils and pupils.lexicon)
@@ -89,7 +91,7 @@ def train(
     ]
     additions = Additions(None, sequence, fits.whole.retrievers, rankers)
     side_heads = sequence_names(plan) * bool(sequence) + ranker_head_names(rankers, plan)
-    weights = weights_for(plan, config.value, side_heads)
+    require_a_value(weights := weights_for(plan, config.value, side_heads), config.value)
     recipe = replace(recipe, features=feature_names(plan, additions), weights=weights, side_heads=side_heads)
     # With too few outcomes over the horizon, the most telling head of a good action stands in for it.
     good = [trees for action, trees in heads.items() if recipe.weights[action] > 0 and action != WATCH_TIME]
@@ -101,7 +103,7 @@ def train(
         from shelfwise.training.surveys.study import study
 
         with progress.task("Learning from surveys"):
-            found = study(answers_in(prompts, shop, recipe, config, additions), model, shop, config)
+            found = study(answers_in(prompts, shop, recipe, config, additions, fits), model, shop, config)
         model = found.model
     if folds:
         from shelfwise.training.neural.generator import train_generator

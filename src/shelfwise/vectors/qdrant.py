@@ -95,9 +95,7 @@ class Qdrant:
         from qdrant_client import QdrantClient
 
         if self._location.startswith(("http://", "https://")):
-            self._client = QdrantClient(
-                self._location, api_key=os.environ.get(KEY), check_compatibility=False
-            )
+            self._client = QdrantClient(self._location, api_key=_key() or None, check_compatibility=False)
         else:
             self._client = QdrantClient(path=self._location, force_disable_check_same_thread=True)
         atexit.register(self._client.close)
@@ -114,9 +112,12 @@ class Qdrant:
         except UnavailableError:
             raise
         except Exception as error:  # The client lets its transports' errors through.
-            raise UnavailableError(
-                f"Qdrant can't be used: {str(error).splitlines()[0] if str(error) else error!r}."
-            ) from error
+            said = str(error).partition("\n")[0] or type(error).__name__
+            raise UnavailableError(f"Qdrant can't be used: {said.replace(_key() or KEY, KEY)}.") from None
+
+
+def _key() -> str:
+    return "".join(os.environ.get(KEY, "").split())
 
 
 def _collection(digest: str) -> str:

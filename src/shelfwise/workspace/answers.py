@@ -40,8 +40,8 @@ NOBODY = pl.Series([None], dtype=pl.String)
 
 
 class Answers:
-    def __init__(self, folder: Path, progress: Progress) -> None:
-        self._folder, self._progress, self._engines = folder, progress, Engines(folder)
+    def __init__(self, folder: Path, progress: Progress, engines: Engines) -> None:
+        self._folder, self._progress, self._engines = folder, progress, engines
 
     def recommend(self, who: Who, top: int, asking: Asking) -> pl.DataFrame:
         require_between(1, LONGEST_LIST, top, "top")
@@ -73,7 +73,7 @@ class Answers:
         else:
             require_between(1, LONGEST_LIST, top, "top")
             shown = top_of(ranking := engine.rank(requests, top), top)
-        return explain(ranking, shown, _item(loaded, item))
+        return explain(ranking, shown, _item(loaded, item), loaded.model)
 
     def similar(
         self, items: str | Sequence[str], kind: str, user: str | None, top: int, asking: Asking

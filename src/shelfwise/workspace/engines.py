@@ -6,6 +6,7 @@ from typing import Any
 
 from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.stock import gates_of
+from shelfwise.core.caches import Recent
 from shelfwise.core.durations import microseconds, now
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import notices
@@ -14,17 +15,19 @@ from shelfwise.engine.config import Scene
 from shelfwise.engine.engine import Engine
 from shelfwise.engine.loaded import Loaded
 from shelfwise.folder.folder import Folder, read_settings
-from shelfwise.folder.journals import open_store
+from shelfwise.folder.journals import store_at
 from shelfwise.releases.decisions import Decisions
 from shelfwise.releases.loading import load_release
 from shelfwise.releases.standing import PLAIN_RULES, Release, rules_are_forced
 from shelfwise.store.models import NEWEST, newest_model_id
 from shelfwise.workspace.asking import Asking, PageAsking
 
+MODELS_KEPT = 3
 
-def open_folder(path: Path) -> Folder:
+
+def open_folder(path: Path, stamp: str | None = None) -> Folder:
     settings = read_settings(path)
-    folder = Folder(path, open_store(path), settings)
+    folder = Folder(path, store_at(path, stamp), settings)
     if not folder.store.counts().items:
         raise InputError(f"{path} holds no events and no items. Add them with `shelfwise import`.")
     return folder
@@ -51,19 +54,19 @@ def engine_for(loaded: Loaded, asking: Asking, radius: float | None = None) -> E
 
 
 class Engines:
-    def __init__(self, path: Path) -> None:
-        self._path, self._decisions = path, Decisions(path)
-        self._last: tuple[Any, Loaded] | None = None
+    def __init__(self, path: Path, stamp: str | None = None) -> None:
+        self._path, self._stamp, self._decisions = path, stamp, Decisions(path)
+        self._last: tuple[Any, Recent[str, Loaded]] | None = None
 
     def loaded(self, asking: Asking) -> Loaded:
         for name in asking:
             require_one_of(PageAsking.__annotations__, name, "option")
-        folder = open_folder(self._path)
+        folder = open_folder(self._path, self._stamp)
         release = Release(model) if (model := asking.get("model")) else self._usual()
-        key = (folder.store.revision.stamp, folder.config, release, newest_model_id(folder.models))
+        key = (folder.store.revision.stamp, folder.config, newest_model_id(folder.models))
         if self._last is None or self._last[0] != key:
-            self._last = key, load_release(folder, release)
-        loaded = self._last[1]
+            self._last = key, Recent(MODELS_KEPT)
+        loaded = self._last[1].get(release.name, lambda: load_release(folder, release))
         notices.info(f"Using model {loaded.model.id}{', which is live' * bool(release.compose)}.")
         return loaded
 

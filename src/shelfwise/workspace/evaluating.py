@@ -17,7 +17,7 @@ from shelfwise.selection.plans import EvaluationPlan
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.workspace.engines import open_folder
 
-EVALUATIONS = "evaluations"
+EVALUATIONS, LEADERBOARD = "evaluations", "leaderboard.json"
 
 
 def evaluate_pair(

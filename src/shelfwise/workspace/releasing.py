@@ -9,8 +9,11 @@ from shelfwise.core.durations import iso
 from shelfwise.core.progress import Progress
 from shelfwise.core.settings import require_one_of
 from shelfwise.releases.decisions import Decision, Decisions, Evidence
+from shelfwise.releases.history import Moment, history_of
 from shelfwise.releases.reminders import reminders
 from shelfwise.releases.rollback import roll_back, stop_trial
+from shelfwise.releases.rungs import Rung, rungs_of
+from shelfwise.releases.standing import Standing
 from shelfwise.store.store import Store
 
 if TYPE_CHECKING:
@@ -61,6 +64,17 @@ class Releases:
 
     def decisions(self) -> list[Decision]:
         return self._decisions.all()
+
+    def standing(self) -> Standing:
+        return self._decisions.standing()
+
+    def ladder(self, model: str) -> list[Rung]:
+        """The verdict at each step, from the gate to live."""
+        return rungs_of(model, self._decisions.all(), self._decisions.standing())
+
+    def history(self, trial: int) -> list[Moment]:
+        """The readings of a canary or an A/B test, by the number of the decision that began it."""
+        return history_of(self._decisions.folder, trial)
 
     def status(self) -> dict[str, Any]:
         standing, evidence = self._decisions.standing(), self._evidence()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from shelfwise.core.errors import InputError
+from shelfwise.core.errors import NotFoundError
 from shelfwise.core.progress import Progress
 from shelfwise.folder.folder import Folder
 from shelfwise.folder.journals import connected
@@ -20,6 +20,7 @@ from shelfwise.selection.survey_report import (
     drift_of,
     learning_curves,
     rates_of,
+    rates_over_time,
     reasons_of,
 )
 from shelfwise.snapshot.ledger import Ledger
@@ -50,9 +51,11 @@ TOO_FEW_FOR_DRIFT = (
 def report(path: Path, model_id: str | None, progress: Progress) -> SurveyReport:
     folder, nothing = open_folder(path), pl.DataFrame()
     config, model = folder.config, folder.model(model_id or NEWEST)
+    if not folder.store.manifest.surveys_in:
+        raise NotFoundError(NONE_YET)
     ledger = Ledger.read(folder.store, config.catalog.leave_out)
     if (prompts := prompts_in(ledger, read_prompts(folder.store, config.surveys), config.surveys)) is None:
-        raise InputError(NONE_YET)
+        raise NotFoundError(NONE_YET)
     with progress.task("Weighing answers"):
         shop = shop_of(ledger, model.recipe.plan)
         answers = answers_in(
@@ -90,6 +93,7 @@ def report(path: Path, model_id: str | None, progress: Progress) -> SurveyReport
         has_drifted=bool(alarms),
         rates=rates_of(prompts, answers.table, "question"),
         arms=rates_of(_in_arms(prompts, folder), answers.table, "question", "arm"),
+        over_time=rates_over_time(prompts, answers.table),
         reasons=reasons_of(answers.table),
         actions=actions,
         levers=pl.DataFrame(study.get("trials")),
@@ -98,12 +102,12 @@ def report(path: Path, model_id: str | None, progress: Progress) -> SurveyReport
     )
 
 
-def raw_answers(path: Path, user_id: str | None) -> pl.DataFrame:
-    folder = open_folder(path)
+def raw_answers(path: Path, user_id: str | None, stamp: str | None) -> pl.DataFrame:
+    folder = open_folder(path, stamp)
     rows = read_prompts(folder.store, folder.config.surveys)
     with opened_surveys(folder.store) as surveys:
         if surveys is None:
-            raise InputError(NONE_YET)
+            raise NotFoundError(NONE_YET)
         rows = rows.join(
             surveys.texts().drop("recorded_at"), on="prompt_id", how="left", maintain_order="left"
         )

@@ -19,12 +19,11 @@ from shelfwise.selection.plans import EvaluationPlan
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.store.models import NEWEST
 from shelfwise.workspace.engines import open_folder
-from shelfwise.workspace.evaluating import EVALUATIONS, write_json
+from shelfwise.workspace.evaluating import EVALUATIONS, LEADERBOARD, write_json
 
 if TYPE_CHECKING:
     from shelfwise.selection.tuning import Tuning
 
-LEADERBOARD = "leaderboard.json"
 MOST_TRIALS = 10_000
 
 

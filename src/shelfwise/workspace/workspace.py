@@ -18,15 +18,15 @@ from shelfwise.core.settings import require_between
 from shelfwise.folder import config_file
 from shelfwise.folder.config_file import Reading
 from shelfwise.folder.erasing import erase
-from shelfwise.folder.journals import open_store
+from shelfwise.folder.journals import open_store, store_at
 from shelfwise.folder.surveys import add_prompts
 from shelfwise.ingest.importer import SurveyImport, import_tables
 from shelfwise.ingest.reading import Source
 from shelfwise.ingest.report import ImportReport
 from shelfwise.releases.decisions import Decisions
-from shelfwise.releases.reminders import reminders
+from shelfwise.releases.reminders import candidate_in, reminders
 from shelfwise.store import keys
-from shelfwise.store.models import model_ids, newest_model_id, trained_id
+from shelfwise.store.models import model_ids
 from shelfwise.store.store import Store
 from shelfwise.workspace.asking import Asking, PageAsking, Who
 from shelfwise.workspace.bars import default_progress
@@ -35,6 +35,7 @@ from shelfwise.workspace.releasing import Releases
 from shelfwise.workspace.reports import Onboarding, Status, Training
 
 if TYPE_CHECKING:
+    from shelfwise.display.rendering import Shelves
     from shelfwise.engine.explain import Explanation
     from shelfwise.evaluation.audit import Audit
     from shelfwise.selection.backtest import Backtest
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
     from shelfwise.simulation.loop import Rounds
     from shelfwise.simulation.remote import Api
     from shelfwise.workspace.answers import Answers
+    from shelfwise.workspace.engines import Engines
+    from shelfwise.workspace.inspecting import Inspector
     from shelfwise.workspace.learning import Learning
 
 Sources = Source | Sequence[Source] | None
@@ -55,8 +58,9 @@ Sources = Source | Sequence[Source] | None
 class Workspace:
     """Every call sees the folder as it is then, whoever changed it."""
 
-    def __init__(self, folder: Path, progress: Progress | None = None) -> None:
-        self.folder, self.progress = folder, progress or default_progress()
+    def __init__(self, folder: Path, progress: Progress | None = None, stamp: str | None = None) -> None:
+        """With the `stamp` of a revision, status and answers are as of that, and wait for no refresh."""
+        self.folder, self.progress, self._stamp = folder, progress or default_progress(), stamp
         self.last_import: ImportReport | None = None
 
     @classmethod
@@ -127,9 +131,8 @@ class Workspace:
         return self.last_import
 
     def status(self) -> Status:
-        store, models = open_store(self.folder), self.folder / "models"
+        store, models = store_at(self.folder, self._stamp), self.folder / "models"
         first, last = map(iso, store.span) if store.span else (None, None)
-        live, newest = Decisions(self.folder).standing().live.model, newest_model_id(models)
         counts = store.counts()
         return Status(
             counts.events,
@@ -138,8 +141,8 @@ class Workspace:
             first,
             last,
             store.revision.number,
-            live,
-            None if newest == trained_id(live) else newest,
+            Decisions(self.folder).standing().live.model,
+            candidate_in(self.folder),
             model_ids(models),
             reminders(self.folder, store),
         )
@@ -148,6 +151,25 @@ class Workspace:
     def releases(self) -> Releases:
         """The steps from a candidate to live, and back."""
         return Releases(self.folder, self.progress)
+
+    @cached_property
+    def inspect(self) -> "Inspector":
+        """What the dashboard shows: activity, histories, items, logged requests, imports and models."""
+        from shelfwise.workspace.inspecting import Inspector
+
+        return Inspector(self.folder, self._engines)
+
+    def hide(self, items: str | Sequence[str], hidden: bool = True) -> None:
+        """Set the catalog's `hidden` for these items."""
+        from shelfwise.folder.merchandising import hide
+
+        hide(self.folder, id_series(items), hidden)
+
+    def pin(self, items: str | Sequence[str], pinned: bool = True) -> None:
+        """Add them to the config's `business.pins`, or take them out."""
+        from shelfwise.folder.merchandising import pin
+
+        pin(self.folder, id_series(items), pinned)
 
     def train(self, with_: str | Sequence[str] = ()) -> Training:
         """Fit a model to all the events, and make it the newest. `with_` names models to add to it."""
@@ -229,7 +251,7 @@ class Workspace:
         """Every prompt, or one user's, with its raw answer and free text."""
         from shelfwise.workspace.surveying import raw_answers
 
-        return raw_answers(self.folder, user and one_id(user)[0])
+        return raw_answers(self.folder, user and one_id(user)[0], self._stamp)
 
     def profile(
         self,
@@ -256,6 +278,16 @@ class Workspace:
     ) -> pl.DataFrame:
         """Whole pages, a slot to a row."""
         return self._answers.pages(users, rows, cols, asking)
+
+    def shelves(
+        self, user: str, rows: int | None = None, cols: int | None = None, **asking: Unpack[PageAsking]
+    ) -> "Shelves":
+        """One user's page, which a notebook shows as shelves."""
+        from shelfwise.display.rendering import Shelves
+
+        return Shelves(
+            self.inspect.described(self.pages(one_id(user), rows, cols, **asking), asking.get("model"))
+        )
 
     def similar(
         self,
@@ -410,7 +442,13 @@ class Workspace:
     def _answers(self) -> "Answers":
         from shelfwise.workspace.answers import Answers
 
-        return Answers(self.folder, self.progress)
+        return Answers(self.folder, self.progress, self._engines)
+
+    @cached_property
+    def _engines(self) -> "Engines":
+        from shelfwise.workspace.engines import Engines
+
+        return Engines(self.folder, self._stamp)
 
     @cached_property
     def _learning(self) -> "Learning":

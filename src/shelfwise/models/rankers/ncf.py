@@ -5,7 +5,7 @@ As in the paper, it sees who and what and nothing else. A user is the mean of th
 
 from shelfwise.models.inputs import Inputs
 from shelfwise.models.net import Array, Net
-from shelfwise.models.protocols import Count, Dimensions, Dropout, Ranker, Rate, Widths
+from shelfwise.models.protocols import Count, Dimensions, Dropout, Ranker, Widths
 
 
 class Ncf(Ranker, frozen=True):

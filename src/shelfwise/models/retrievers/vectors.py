@@ -21,7 +21,7 @@ class OwnVectors(Content, frozen=True):
 
         ids, given = read_vectors(path := past.folder / Path(self.file).expanduser())
         # A product has the vectors of all its variants.
-        variants = past.catalog.select("variants").with_row_index("row").explode("variants")
+        variants = past.catalog.select(variants="_variants").with_row_index("row").explode("variants")
         places = index_of(ids).places(variants["variants"])
         if not (is_given := places != NONE).any():
             raise InputError(f"{path} names no item of this workspace. Its first id is {ids[0]!r}.")

@@ -42,6 +42,9 @@ class Learner(Net):
             self.module.register_parameter(name, nn.Parameter(spread * torch.randn(*shape)))
         return getattr(self.module, name)
 
+    def has(self, name: str) -> bool:
+        return True
+
     def constant(self, array: NDArray[Any]) -> Array:
         if id(array) not in self._constants:
             self._constants[id(array)] = (name := f"constant {len(self._constants)}"), array

@@ -1,5 +1,6 @@
 """Prompts as examples: what the engine knew when it showed the item, and what the user did about it."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from shelfwise.ranking.model import Recipe
 from shelfwise.snapshot.impressions import CONTEXT
 from shelfwise.snapshot.snapshot import Shop
 from shelfwise.training.head_examples import equal_cuts, head_examples
+from shelfwise.training.retrievers import Fits
 from shelfwise.training.surveys.others import about_others, others_near
 from shelfwise.training.surveys.prompts import DID
 from shelfwise.training.surveys.weights import answer_weights
@@ -40,15 +42,27 @@ class Answers(NamedTuple):
 
 
 def answers_in(
-    prompts: pl.DataFrame, shop: Shop, recipe: Recipe, config: Config, additions: Additions = NO_ADDITIONS
+    prompts: pl.DataFrame,
+    shop: Shop,
+    recipe: Recipe,
+    config: Config,
+    additions: Additions = NO_ADDITIONS,
+    fits: Fits | None = None,
 ) -> Answers:
-    """Those that were answered, each weighted by one over its chance of being asked and answered."""
+    """Those that were answered, each weighted by one over its chance of being asked and answered.
+
+    With `fits`, each has the scores of retrievers that ended before it.
+    """
+
+    def additions_at(moment: int) -> Additions:
+        return additions._replace(retrievers=fits.at(moment).retrievers) if fits else additions
+
     is_answered = prompts["score"].is_not_null()
     answered = prompts.filter(is_answered)
     if shop.impressions is not None:
         shown = others_near(answered, shop.impressions.with_columns(began="asked_at"))
         answered = answered.with_columns(pl.col("others").fill_null(shown))
-    asked, *others = _with_features([prompts, *about_others(answered)], shop, recipe, config, additions)
+    asked, *others = _with_features([prompts, *about_others(answered)], shop, recipe, config, additions_at)
     acts = asked.table.select(pl.selectors.starts_with(DID), pl.col("question").rank("dense"))
     chance = pl.col("probability")
     weights = answer_weights(
@@ -63,13 +77,22 @@ def answers_in(
 
 
 def _with_features(
-    tables: list[pl.DataFrame], shop: Shop, recipe: Recipe, config: Config, additions: Additions
+    tables: list[pl.DataFrame],
+    shop: Shop,
+    recipe: Recipe,
+    config: Config,
+    additions_at: Callable[[int], Additions],
 ) -> list[Answers]:
     """All in one replay of the past."""
     rows = pl.concat(tables).drop("others").with_columns(screen=pl.int_range(pl.len()))
     cuts = equal_cuts(_as_shown(rows, shop).sort("asked_at", "screen"))
     parts = list(
-        in_parallel(lambda cut: head_examples(shop, recipe, config.scoring.venues, cut, additions), cuts)
+        in_parallel(
+            lambda cut: head_examples(
+                shop, recipe, config.scoring.venues, cut, additions_at(cut.period.start)
+            ),
+            cuts,
+        )
     )
     table = pl.concat(own.impressions for own in parts)
     order = table["screen"].arg_sort().to_numpy()

@@ -1,0 +1,1 @@
+"""The dashboard: it signs in, calls the Python API, and fills templates."""
