@@ -56,7 +56,7 @@ def trial(shop, users, wanted, name, settings):
     fitted = fit_retriever(shop, FOREVER, configured(name, {name: settings}), {}, Run(name, 0, SILENT, None))
     seconds = time.perf_counter() - started
     engine = Engine(snapshot_of(shop), retriever_alone(name, fitted, shop.plan, TOP), Occasion(0))
-    shown = for_all(lambda requests: engine.lists(requests, TOP), users, lambda _: None)
+    shown = for_all(lambda requests: engine.lists(requests, TOP), users)
     hits = shown[shown["item"] == wanted[shown["request"]]]
     by_user = np.zeros((len(users), 2))
     by_user[hits["request"]] = np.column_stack([np.ones(len(hits)), 1 / np.log2(hits["position"] + 2)])

@@ -44,7 +44,7 @@ def alone(split, name):
     [fitted] = fits_at(shop, [FOREVER], configured(name, {}), {}, Run(name, 0, SILENT, None))
     engine = Engine(snapshot_of(shop), retriever_alone(name, fitted, shop.plan, 12), Occasion(0))
     targets = pl.read_csv(split / "targets.csv", infer_schema=False)["user_id"]
-    shown = for_all(lambda own: engine.lists(own, 12), shop.audience.ids.places(targets), lambda _: None)
+    shown = for_all(lambda own: engine.lists(own, 12), shop.audience.ids.places(targets))
     items = shop.catalog.labels["item_id"].gather(shown["item"])
     lists = pl.DataFrame([targets.gather(shown["request"]), items, pl.Series("rank", shown["position"] + 1)])
     seconds = time.perf_counter() - started

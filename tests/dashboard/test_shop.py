@@ -31,11 +31,11 @@ def test_onboarding_a_click_thumbs_and_a_survey(page, stage, bar):
     page.on("response", lambda response: response.url.startswith(stage.shop) and secrets.append(response))
     page.goto(stage.shop)
     page.locator(".picks input").first.check()
-    page.get_by_label("Alcohol").check()
+    page.get_by_label("Gluten").check()
     page.get_by_role("button", name="Show my page").click()
     expect(page.locator("main .card").first).to_contain_text("% match")
     user, before = user_of(page), items_on(page)
-    assert not [item for item in before if item.startswith("whisky")]
+    assert "beer-01" not in before
     assert not [own.url for own in secrets if "swk_" in own.text()]
 
     page.locator(".survey").get_by_label("1").check()

@@ -67,7 +67,7 @@ def test_the_leaderboard_finds_the_model_that_helps_and_it_ships_through_the_gat
 def test_a_model_is_stopped_when_the_time_is_up(shop, monkeypatch):
     """The clock ticks each time that it is read, so the time runs out in the middle of a training."""
     ticks = iter(range(10**9))
-    monkeypatch.setattr(standings, "monotonic", lambda: next(ticks))
+    monkeypatch.setattr(standings, "time", lambda: next(ticks))
     board = shop.compare(["ease", "sasrec", "als"], minutes=2)
     assert board.models.drop_nulls("value")["model"].sort().to_list() == ["default", "ease", "rules"]
     assert (

@@ -17,6 +17,7 @@ OneUser = Annotated[str | None, Option(metavar="ID", help="Fit the answer to thi
 
 
 @commands.command()
+@o.on_an_engine
 @o.with_groups(who=o.who, asking=o.asking)
 def pages(
     folder: o.Folder,
@@ -32,7 +33,7 @@ def pages(
     page: Annotated[int, Option(help="A later page leaves out the earlier ones.")] = 1,
     explain: o.Explain = False,
     why: o.Why = None,
-    out: o.Out = None,
+    out: o.ManyOut = None,
 ) -> None:
     """Compose whole pages."""
     from shelfwise.cli import output
@@ -48,11 +49,15 @@ def pages(
         "page": page,
     }
     explanation = _explanation(workspace, who, why, asking) if explain or why else []
-    output.destination(out, workspace, output.show_pages)(workspace.pages(who, **asking))
+    if out:
+        output.say_written(workspace.write_pages(out, who, **asking), out)
+    else:
+        output.show_pages(workspace.pages(who, **asking), workspace)
     output.show_lines(explanation)
 
 
 @commands.command()
+@o.on_an_engine
 @o.with_groups(who=o.who, asking=o.asking)
 def recommend(
     folder: o.Folder,
@@ -61,14 +66,17 @@ def recommend(
     top: o.Top = 12,
     explain: o.Explain = False,
     why: o.Why = None,
-    out: o.Out = None,
+    out: o.ManyOut = None,
 ) -> None:
     """Rank one list for each user."""
     from shelfwise.cli import output
 
     workspace = shelfwise.Workspace.open(folder)
     explanation = _explanation(workspace, who, why, asking | {"top": top}) if explain or why else []
-    output.destination(out, workspace, output.show_lists)(workspace.recommend(who, top, **asking))
+    if out:
+        output.say_written(workspace.write_lists(out, who, top, **asking), out)
+    else:
+        output.show_lists(workspace.recommend(who, top, **asking), workspace)
     output.show_lines(explanation)
 
 

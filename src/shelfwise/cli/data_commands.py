@@ -38,6 +38,7 @@ def status(folder: o.Folder, as_json: o.Json = False) -> None:
 
 
 @commands.command()
+@o.on_an_engine
 def train(folder: o.Folder, additions: o.With = None) -> None:
     """Fit a model to the workspace's events."""
     print(*shelfwise.Workspace.open(folder).train(additions or []).lines(), sep="\n")

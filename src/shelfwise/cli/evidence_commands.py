@@ -15,6 +15,7 @@ SideName = Annotated[str | None, Option(metavar="MODEL[:COMPOSER]", help="Compar
 
 
 @commands.command()
+@o.on_an_engine
 def evaluate(
     folder: o.Folder,
     baseline: SideName = None,

@@ -20,6 +20,7 @@ Model = Annotated[str | None, Option(metavar="ID", help="Else the live one and t
 
 
 @commands.command()
+@o.on_an_engine
 def compare(
     folder: o.Folder,
     names: o.With = None,
@@ -38,6 +39,7 @@ def compare(
 
 
 @commands.command()
+@o.on_an_engine
 def tune(
     folder: o.Folder,
     names: o.With = None,

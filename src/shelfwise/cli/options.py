@@ -30,6 +30,11 @@ ModelId = Annotated[
 Out = Annotated[
     Path | None, Option(metavar="FILE", help="Write .csv, .parquet or .jsonl, and print no table.")
 ]
+ManyOut = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="Write .csv, .parquet or .jsonl; or a folder of parts, which resumes."),
+]
+Engine = Annotated[str, Option(metavar="local|ray", help="Where the work runs.")]
 With = Annotated[
     Many, Option("--with", metavar="NAME", help="A model to add: als, ease, sasrec, deepfm, generator, ...")
 ]
@@ -40,6 +45,21 @@ Moment = Annotated[
 ]
 Explain = Annotated[bool, Option("--explain", help="Say how many items each filter removed.")]
 Why = Annotated[str | None, Option(metavar="ITEM", help="Say why this item is or is not shown.")]
+
+
+def on_an_engine(command: Command) -> Command:
+    """Give a command --engine."""
+
+    @wraps(command)
+    def run(engine: str, **given: Any) -> None:
+        from shelfwise.core.spreading import running_on
+
+        with running_on(engine):
+            command(**given)
+
+    option = inspect.Parameter("engine", inspect.Parameter.KEYWORD_ONLY, default="local", annotation=Engine)
+    run.__signature__ = inspect.Signature([*inspect.signature(command).parameters.values(), option])  # type: ignore[attr-defined]
+    return run
 
 
 def with_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:

@@ -10,9 +10,7 @@ import msgspec
 import polars as pl
 
 from shelfwise.core.errors import InputError
-from shelfwise.core.files import atomically
 from shelfwise.core.progress import notices
-from shelfwise.core.spreadsheets import without_formulas
 from shelfwise.workspace.reports import Onboarding, Status
 from shelfwise.workspace.workspace import Workspace
 
@@ -23,33 +21,26 @@ USERS_SHOWN = 20
 CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 
 
-def _write_csv(frame: pl.DataFrame, path: Path) -> None:
-    without_formulas(frame).write_csv(path)
-
-
-WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
-    ".csv": _write_csv,
-    ".parquet": pl.DataFrame.write_parquet,
-    ".jsonl": pl.DataFrame.write_ndjson,
-    ".ndjson": pl.DataFrame.write_ndjson,
-}
-
-
 def destination(
     out: Path | None, workspace: Workspace, show: Callable[[pl.DataFrame, Workspace], None]
 ) -> Callable[[pl.DataFrame], None]:
     """Where results go. A bad file name fails here, before the work is done."""
     if out is None:
         return lambda frame: show(frame, workspace)
-    if out.suffix.lower() not in WRITERS or out.is_dir():
-        raise InputError(f"--out {out}: name a file that ends in one of {', '.join(WRITERS)}.")
+    from shelfwise.workspace.batches import SINKS, write_file
+
+    if out.suffix.lower() not in SINKS or out.is_dir():
+        raise InputError(f"--out {out}: name a file that ends in one of {', '.join(SINKS)}.")
 
     def write(frame: pl.DataFrame) -> None:
-        with atomically(out) as staged:
-            WRITERS[out.suffix.lower()](frame, staged)
-        notices.info(f"Wrote {frame.height:,} rows to {out}.")
+        write_file(frame.lazy(), out)
+        say_written(frame.height, out)
 
     return write
+
+
+def say_written(rows: int, out: Path) -> None:
+    notices.info(f"Wrote {rows:,} rows to {out}.")
 
 
 def show_lists(lists: pl.DataFrame, workspace: Workspace) -> None:

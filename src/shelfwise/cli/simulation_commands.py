@@ -34,6 +34,7 @@ commands = Typer()
 
 
 @commands.command()
+@o.on_an_engine
 def simulate(
     folder: o.Folder,
     baseline: Annotated[Text, Option(metavar="SIDE", help=f"{SIDE}; else rules.")] = None,

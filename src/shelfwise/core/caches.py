@@ -35,6 +35,9 @@ class Latest(Generic[ValueT]):
     def __init__(self) -> None:
         self._last: tuple[object, ValueT] | None = None
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Latest, ()
+
     def get(self, source: object, make: Callable[[], ValueT]) -> ValueT:
         if (last := self._last) is None or last[0] is not source:
             self._last = last = source, make()

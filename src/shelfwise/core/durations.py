@@ -14,7 +14,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 
-STEPS = (5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, WEEK)
+_ROUND = {SECOND: (5, 15, 30), MINUTE: (1, 2, 5, 15, 30), HOUR: (1, 3, 6, 12), DAY: (1, 2, 7)}
+STEPS = [count * unit for unit, counts in _ROUND.items() for count in counts]
 UNITS = {"d": (DAY, "day"), "h": (HOUR, "hour"), "m": (MINUTE, "minute")}
 Duration = Annotated[str, msgspec.Meta(pattern=r"^[1-9][0-9]{0,6}[dhm]$")]
 

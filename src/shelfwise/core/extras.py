@@ -4,7 +4,13 @@ from importlib.util import find_spec
 
 from shelfwise.core.errors import InputError
 
-MODULES = {"neural": "torch", "qdrant": "qdrant_client", "text": "sentence_transformers", "tune": "optuna"}
+MODULES = {
+    "neural": "torch",
+    "qdrant": "qdrant_client",
+    "ray": "ray",
+    "text": "sentence_transformers",
+    "tune": "optuna",
+}
 
 
 def has_extra(extra: str) -> bool:

@@ -18,7 +18,9 @@ def grocery_workspace(folder: Path) -> Workspace:
     data = Path(package.origin).parent / "data"
     # The catalog has no titles, so each product is called by its type and size.
     title = pl.concat_str("product_type", "package_size", separator=" ", ignore_nulls=True).str.to_titlecase()
-    paid = pl.scan_parquet(data / "transactions.parquet").filter(pl.col("quantity") > 0)
+    paid = pl.scan_parquet(data / "transactions.parquet").filter(
+        pl.col("quantity") > 0, pl.col("sales_value") > 0.05 * pl.col("quantity")
+    )
     prices = paid.group_by("product_id").agg(
         price=(pl.col("sales_value") / pl.col("quantity")).median().round(2)
     )

@@ -57,7 +57,7 @@ def run_demo(keep: Path | None, only_check: bool) -> None:
 def filled(workspace: Workspace, stage: Stage, compared: Sequence[str]) -> Iterator[None]:
     """With a release, a leaderboard, a trial, and a candidate that has learned from simulated users."""
     _say("Meanwhile: judging the model at the gate, and comparing others with it.")
-    workspace.releases.promote(reason="It beats the rules on the held-out period.", who=WHO)
+    workspace.releases.promote(reason="The first model.", who=WHO)
     workspace.releases.ab(compose="rule", reason="Would a simpler composer do as well?", who=WHO)
     crowds = Crowds(world_around(Ledger.read(Store.open(workspace.folder / "store")), 0, 0), stage.client)
     # The comparison reads the log as it begins, so it is of real events alone.

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-DIGITS = 3
+DIGITS = 4  # one fewer with a unit
 
 
 def figure(value: Any, unit: str = "") -> str:
@@ -17,6 +17,6 @@ def figure(value: Any, unit: str = "") -> str:
     if not isinstance(value, int | float):
         return str(value)
     number = 100 * value if unit == "%" else value
-    places = min(max(DIGITS - 1 - math.floor(math.log10(abs(number) or 1)), 0), 6)
+    places = min(max(DIGITS - bool(unit) - 1 - math.floor(math.log10(abs(number) or 1)), 0), 6)
     written = f"{round(number, places) + 0:,.{places}f}"
     return (written.rstrip("0").rstrip(".") if places else written).replace("-", "\N{MINUS SIGN}") + unit

@@ -7,7 +7,6 @@ import numpy as np
 
 from shelfwise.candidates.requests import Requests
 from shelfwise.core.arrays import Ints, Table
-from shelfwise.core.progress import Advance
 from shelfwise.core.threads import in_parallel
 from shelfwise.engine.shown import Shown
 
@@ -20,14 +19,13 @@ def blocks_of(users: Ints) -> Iterator[tuple[int, Requests]]:
         yield first, Requests.of(users[first : first + BLOCK])
 
 
-def for_all(answer: Callable[[Requests], Table[Shown]], users: Ints, advance: Advance) -> Table[Shown]:
+def for_all(answer: Callable[[Requests], Table[Shown]], users: Ints) -> Table[Shown]:
     """The answers, in which `request` is the user's place in `users`."""
 
     def answer_block(block: tuple[int, Requests]) -> Table[Shown]:
         first, requests = block
         shown = answer(requests)
         shown["request"] += first
-        advance(len(requests.users))
         return shown
 
     parts = list(in_parallel(answer_block, blocks_of(users))) or [answer(Requests.of(users))]

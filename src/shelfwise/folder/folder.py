@@ -16,6 +16,7 @@ from shelfwise.ingest.options import ImportOptions
 from shelfwise.ranking.model import Model, rules_model
 from shelfwise.ranking.storage import find_model
 from shelfwise.snapshot.ledger import read_items
+from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.storage import SnapshotFolder
 from shelfwise.store.store import Store
 
@@ -63,8 +64,8 @@ class Folder:
     def items(self) -> pl.DataFrame:
         return read_items(self.store, self.config.catalog.leave_out)
 
-    def model(self, model_id: str) -> Model:
+    def model(self, model_id: str, plan: Plan | None = None) -> Model:
         stored = find_model(model_id, self.config.rules, self.config.value, self.models)
         if isinstance(stored, Model):
             return stored
-        return rules_model(stored, self.snapshots.plan(self.config.learning))
+        return rules_model(stored, plan or self.snapshots.plan(self.config.learning))

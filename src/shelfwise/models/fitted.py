@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +34,9 @@ class FittedRetriever:
         self.model, self.weights, self.folder = model, weights, folder
         self.binding, self.index = Latest[Any](), Latest[Any]()
         self.lock = Lock()  # An index takes long to build, so threads wait for one.
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return FittedRetriever, (self.model, self.weights)
 
     @property
     def vectors(self) -> Floats:
@@ -94,8 +96,8 @@ class FittedRanker(Network[Rankings]):
 class Additions(NamedTuple):
     generator: Network[Generator] | None = None
     sequence: Network[Sequence] | None = None
-    retrievers: Mapping[str, FittedRetriever] = MappingProxyType({})
-    rankers: Mapping[str, FittedRanker] = MappingProxyType({})
+    retrievers: Mapping[str, FittedRetriever] = {}
+    rankers: Mapping[str, FittedRanker] = {}
 
     def by_name(self) -> dict[str, tuple[Any, ...]]:
         """The weights of each."""

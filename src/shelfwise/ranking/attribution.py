@@ -24,6 +24,8 @@ def importances(forest: Forest, slate: Slate) -> Floats:
     """By feature: the share of the users' top items that others replace when it is shuffled."""
     features, random = np.hstack(features_of(slate)), np.random.default_rng(0)
     is_top = np.arange(len(slate)) - slate.starts[slate.requests] < TOP
+    firsts = slate.starts[slate.requests]
+    others = random.choice(firsts, len(slate.starts))[slate.requests]
 
     def top() -> np.ndarray:
         return best_first(forest.log_odds([features])[0], slate.requests)[is_top]
@@ -31,6 +33,7 @@ def importances(forest: Forest, slate: Slate) -> Floats:
     usual, shares = top(), np.zeros(features.shape[1], np.float32)
     for feature in np.unique(forest.splits.values["feature"]):
         own = features[:, feature].copy()
-        features[:, feature] = random.permutation(own)
+        is_users = (own == own[firsts]).all()  # Then each user gets another's, for all their items.
+        features[:, feature] = own[others] if is_users else random.permutation(own)
         shares[feature], features[:, feature] = 1 - np.isin(top(), usual).mean(), own
     return shares

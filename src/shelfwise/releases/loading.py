@@ -15,6 +15,7 @@ from shelfwise.ranking.model import Model
 from shelfwise.ranking.rules import Rules, ScoringConfig
 from shelfwise.releases.standing import Release
 from shelfwise.snapshot.places import offers_at
+from shelfwise.snapshot.plan import Plan
 
 FORCE_COMPOSER = "SHELFWISE_FORCE_COMPOSER"
 
@@ -42,8 +43,9 @@ def forced_composer() -> str | None:
     return name or None
 
 
-def load_release(folder: Folder, release: Release) -> Loaded:
-    model, store = folder.model(release.model), folder.store
+def load_release(folder: Folder, release: Release, plan: Plan | None = None) -> Loaded:
+    """The rules scorer takes the `plan`, where there is one."""
+    model, store = folder.model(release.model, plan), folder.store
     return Loaded(
         config_under(release, folder.config),
         model,

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from shelfwise.releases.decisions import Decision
+from shelfwise.releases.decisions import Decision, Evidence
 from shelfwise.releases.standing import SHADOW, Standing
 from shelfwise.store.models import trained_id
 
 State = Literal["waiting", "skipped", "running", "passed", "not passed", "live", "rolled back", "replaced"]
-EVIDENCE = {"gate": ("offline",), "shadow": ("shadow",), "canary": ("live", "simulated")}
+STEPS = ("gate", "shadow", "canary")
 
 
 class Rung(NamedTuple):
@@ -19,21 +19,11 @@ class Rung(NamedTuple):
 
 def rungs_of(model: str, decisions: Sequence[Decision], standing: Standing) -> list[Rung]:
     own = [decision for decision in decisions if trained_id(decision.release.model) == trained_id(model)]
-    trial = (
-        standing.trial
-        if standing.trial and trained_id(standing.trial.release.model) == trained_id(model)
-        else None
-    )
-    rungs = []
-    for name, kinds in EVIDENCE.items():
-        found = [
-            one
-            for decision in own
-            if decision.action != "composer"
-            for one in decision.evidence
-            if one.kind in kinds
-        ]
-        if trial and name == (SHADOW if trial.kind == SHADOW else "canary"):
+    trial, rungs = standing.trial, []
+    running = trial.kind if trial and trained_id(trial.release.model) == trained_id(model) else None
+    for name in STEPS:
+        found = [one for decision in own for one in decision.evidence if _step_of(decision, one) == name]
+        if name == running:
             rungs.append(Rung(name, "running"))
         elif found:
             rungs.append(Rung(name, "passed" if found[-1].passed else "not passed", found[-1].findings))
@@ -45,6 +35,13 @@ def rungs_of(model: str, decisions: Sequence[Decision], standing: Standing) -> l
         Rung(rung.name, "skipped") if rung.state == "waiting" and n < reached else rung
         for n, rung in enumerate(rungs)
     ]
+
+
+def _step_of(decision: Decision, evidence: Evidence) -> str | None:
+    if evidence.kind == "offline":
+        return None if decision.action == "composer" else "gate"
+    # The guardrails' evidence has no plan, as it comes from no trial.
+    return SHADOW if evidence.kind == SHADOW else "canary" if evidence.plan else None
 
 
 def _last_rung(model: str, own: Sequence[Decision], standing: Standing) -> Rung:

@@ -9,7 +9,7 @@ from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import SOURCE_BITS, Slate
 from shelfwise.candidates.sources import LEARNED_SOURCES
 from shelfwise.core.arrays import Flags, Ints, Longs, pair_keys
-from shelfwise.core.threads import in_parallel
+from shelfwise.core.spreading import spread
 from shelfwise.engine.batch import blocks_of, for_all
 from shelfwise.engine.engine import Engine, items_of, top_of
 from shelfwise.evaluation.metrics import diversity, list_metrics, page_metrics
@@ -37,9 +37,8 @@ def score_engine(
 ) -> Scores:
     """Several pages count as one long one."""
     rows, cols = config.shape(engine.snapshot.catalog)
-    on_a_page = np.zeros(len(engine.stock.offered), np.bool_)
 
-    def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame, Longs, pl.DataFrame]:
+    def score_block(requests: Requests) -> tuple[pl.DataFrame, pl.DataFrame, Longs, pl.DataFrame, Ints]:
         def hits(request: Ints, items: Ints) -> Flags:
             return outcomes.grades_of(requests.users[request], items) > 0
 
@@ -52,7 +51,6 @@ def score_engine(
             page = np.concatenate([page, following])  # type: ignore[assignment]
             page = page.take(np.argsort(page["request"], kind="stable"))
         on_page = hits(page["request"], page["item"])
-        on_a_page[page["item"]] = True
         metrics = {
             "user": requests.users,
             **list_metrics(listed, hits(listed["request"], listed["item"]), taken, top),
@@ -69,22 +67,23 @@ def score_engine(
             _source_recall(slate, hits(slate.requests, slate.items), taken),
             found,
             chances,
+            page["item"].copy(),
         )
 
-    metrics, sources, found, chances = zip(
-        *in_parallel(score_block, (requests for _, requests in blocks_of(users))), strict=True
+    metrics, sources, found, chances, shown = zip(
+        *spread(score_block, (requests for _, requests in blocks_of(users))), strict=True
     )
     return Scores(
         pl.concat(metrics),
         pl.concat(sources),
-        on_a_page.sum() / max(len(engine.stock.popular), 1),
+        len(np.unique(np.concatenate(shown))) / max(len(engine.stock.popular), 1),
         np.concatenate(found),
         pl.concat(chances),
     )
 
 
 def list_ndcg(engine: Engine, users: Ints, outcomes: Outcomes, top: int) -> np.ndarray:
-    listed = for_all(lambda requests: engine.lists(requests, top), users, lambda _: None)
+    listed = for_all(lambda requests: engine.lists(requests, top), users)
     hits = outcomes.grades_of(users[listed["request"]], listed["item"]) > 0
     return list_metrics(listed, hits, outcomes.counts_of(users), top)["ndcg"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from time import monotonic
+from time import time
 from typing import NamedTuple
 
 import polars as pl
@@ -24,15 +24,19 @@ class OutOfTimeError(Exception):
 
 
 class Deadline(Progress):
-    """Work is stopped where it next reports its progress."""
+    """Work is stopped where it next reports its progress. It goes by the wall clock, which machines share."""
 
     def __init__(self, progress: Progress, minutes: float) -> None:
         if not 0 < minutes <= 100_000:
             raise InputError(f"minutes is {minutes}. It must be above 0, and at most 100,000.")
-        self._progress, self._end = progress, monotonic() + 60 * minutes
+        self._progress, self._end = progress, time() + 60 * minutes
+
+    @property
+    def has_passed(self) -> bool:
+        return time() > self._end
 
     def check(self) -> None:
-        if monotonic() > self._end:
+        if self.has_passed:
             raise OutOfTimeError
 
     @contextmanager

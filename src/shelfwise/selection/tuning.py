@@ -15,6 +15,7 @@ from shelfwise.core.durations import iso
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress, notices
 from shelfwise.core.settings import checked
+from shelfwise.core.spreading import spread
 from shelfwise.engine.config import Config
 from shelfwise.evaluation.bootstrap import paired_bootstrap
 from shelfwise.evaluation.periods import last_periods
@@ -36,7 +37,8 @@ TREES_SPACE: Space = {
     "candidates.in_categories": (16, 200),
     "candidates.bought_together": (10, 100),
 }
-RANDOM_TRIALS = 5
+RANDOM_TRIALS = 4
+TOGETHER = 4  # trials that are chosen at once, on either engine, so that both try the same
 
 
 @dataclass(frozen=True)
@@ -88,19 +90,31 @@ def tune(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=config.training.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for number in range(1, budget.trials + 1):
-        trial = study.ask()
-        settings = {name: _suggested(trial, name, own) for name, own in space.items()}
+
+    def trial_of(settings: dict[str, Any]) -> Totals | str | None:
+        """Its result, its fault, or None where the time ran out."""
         try:
-            tried.append((settings, measured(settings, deadline)))
+            return measured(settings, deadline)
         except OutOfTimeError:
-            break
+            return None
         except InputError as error:
-            study.tell(trial, state=optuna.trial.TrialState.FAIL)
-            notices.warning(f"Trial {number} failed: {error}")
-        else:
-            study.tell(trial, value := tried[-1][1].value)
-            notices.info(f"Trial {number}: {plan.metric} {value:.4f}")
+            return str(error)
+
+    for first in range(0, budget.trials, TOGETHER):
+        if deadline.has_passed:
+            break
+        trials = [study.ask() for _ in range(min(TOGETHER, budget.trials - first))]
+        asked = [{name: _suggested(trial, name, own) for name, own in space.items()} for trial in trials]
+        for trial, settings, found in zip(
+            trials, asked, spread(trial_of, asked, is_threaded=True), strict=True
+        ):
+            if isinstance(found, Totals):
+                tried.append((settings, found))
+                study.tell(trial, found.value)
+                notices.info(f"Trial {trial.number + 1}: {plan.metric} {found.value:.4f}")
+            elif found:
+                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                notices.warning(f"Trial {trial.number + 1} failed: {found}")
     best, totals = max(tried, key=lambda own: own[1].value)
     lead, low, high = paired_bootstrap({"": tried[0][1]}, {"": totals})[""].difference
     verdict = (

@@ -19,7 +19,8 @@ SERVED = {
     "requests": pl.Int64,
     "median_ms": pl.Float64,
     "p99_ms": pl.Float64,
-    "fallback_share": pl.Float64,
+    "new_users": pl.Float64,  # this and the next are shares
+    "other_fallbacks": pl.Float64,
 }
 
 
@@ -52,6 +53,7 @@ def activity(workspace: Path, since: int) -> tuple[pl.DataFrame, pl.DataFrame]:
 def _served(logs: RequestLogs, start: int, end: int) -> tuple[Any, ...]:
     count, sample = logs.sample(start, end, SAMPLED)
     if not sample:
-        return start, count, None, None, None
+        return start, count, None, None, None, None
     median, slow = 1000 * np.quantile([own.seconds for own in sample], [0.5, 0.99])
-    return start, count, median, slow, np.mean([own.fallback is not None for own in sample])
+    new, whole = (np.mean([own.fallback == kind for own in sample]) for kind in ("unknown_user", None))
+    return start, count, median, slow, new, max(1 - new - whole, 0)

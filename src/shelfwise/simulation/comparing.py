@@ -1,17 +1,22 @@
 """Two sides, measured on the same users or on halves of them, and the report of the difference."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from shelfwise.core.arrays import Flags
 from shelfwise.core.errors import InputError
+from shelfwise.core.progress import SILENT, Progress
+from shelfwise.core.spreading import spread
 from shelfwise.evaluation.intervals import paired_comparison, split_comparison
 from shelfwise.evaluation.power import paired_power, split_power
 from shelfwise.evaluation.totals import Totals
 from shelfwise.simulation.draws import Draws, Numbers
+from shelfwise.simulation.local import LocalStorefront
 from shelfwise.simulation.settings import Run, Trial
 from shelfwise.simulation.storefront import Storefront
 
@@ -20,7 +25,7 @@ FIGURES = pl.Schema(
     {"metric": pl.String()}
     | dict.fromkeys(["baseline", "challenger", "difference", "low", "high"], pl.Float64())
 )
-FEWEST_USERS = 4
+FEWEST_USERS, SHARD = 4, 2000
 
 
 class Measured(NamedTuple):
@@ -28,8 +33,29 @@ class Measured(NamedTuple):
 
     real: dict[str, Totals]
     simulated: dict[str, Totals]
-    coverage: float  # the share of the catalog's products that were on some page
+    shown: Flags  # by item: whether it stands for a product that was on some page
+    products: int
     pages: int
+
+    @property
+    def coverage(self) -> float:
+        return float(self.shown.sum() / self.products)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Measured"]) -> "Measured":
+        """Of different users."""
+
+        def totals(by_part: list[dict[str, Totals]]) -> dict[str, Totals]:
+            columns = {name: zip(*(own[name] for own in by_part), strict=True) for name in by_part[0]}
+            return {name: Totals(*map(np.concatenate, own)) for name, own in columns.items()}
+
+        return cls(
+            totals([own.real for own in parts]),
+            totals([own.simulated for own in parts]),
+            np.logical_or.reduce([own.shown for own in parts]),
+            parts[0].products,
+            sum(own.pages for own in parts),
+        )
 
 
 @dataclass(frozen=True)
@@ -59,10 +85,13 @@ def compare(
     names: Sequence[str],
     fronts: Sequence[Storefront],
     measure: Callable[[Storefront, Numbers], Measured],
+    progress: Progress = SILENT,
 ) -> Simulation:
     """`users` come from `drawn_users`. The baseline is first in `names` and `fronts`."""
     groups = (users, users) if trial.design == "paired" else (users[::2], users[1::2])
-    baseline, challenger = both = list(map(measure, fronts, groups))
+    baseline, challenger = both = [
+        _measured(*own, measure, progress) for own in zip(fronts, groups, strict=True)
+    ]
     comparison_of, power_of = DESIGNS[trial.design]
 
     def figures(theirs: dict[str, Totals], ours: dict[str, Totals]) -> pl.DataFrame:
@@ -90,3 +119,13 @@ def compare(
         figures(baseline.simulated, challenger.simulated),
         f"For {metric}: {sentence}",
     )
+
+
+def _measured(
+    front: Storefront, users: Numbers, measure: Callable[[Storefront, Numbers], Measured], progress: Progress
+) -> Measured:
+    """In this process, nobody's page depends on what another does, so users can be sharded."""
+    shards = np.array_split(users, -(-len(users) // SHARD)) if isinstance(front, LocalStorefront) else []
+    with progress.task("Simulating", len(shards) or None) as advance:
+        parts = spread(lambda own: measure(copy(front), own), shards, advance, is_threaded=True)
+        return Measured.joined(list(parts)) if shards else measure(front, users)

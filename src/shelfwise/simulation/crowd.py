@@ -65,8 +65,8 @@ class Crowd:
             "impressions per page": ratio("impression", "pages"),
             **{f"{name} rate": ratio(name, "impression") for name in (*ENGAGING, "dismiss")},
         }
-        coverage = self._shown.sum() / len(np.unique(self.world.goods.products))
-        return Measured({}, simulated, float(coverage), int(self._sums["pages"].sum()))
+        products = len(np.unique(self.world.goods.products))
+        return Measured({}, simulated, self._shown.copy(), products, int(self._sums["pages"].sum()))
 
     def _tally(self, visitors: Numbers, owners: Numbers, items: Numbers, reactions: Reactions) -> None:
         chances, happened, satisfaction = reactions

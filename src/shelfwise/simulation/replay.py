@@ -72,6 +72,7 @@ class HeldOut:
         return Measured(
             {name: mean_of(values) for name, values in real.items()},
             {name: mean_of(values) for name, values in simulated.items()},
-            len(np.unique(products)) / catalog["_product"].n_unique(),
+            np.bincount(products, minlength=catalog.height) > 0,
+            catalog["_product"].n_unique(),
             len(users),
         )

@@ -21,13 +21,12 @@ def compare_on_tastes(
     fronts: Sequence[Storefront],
     progress: Progress,
 ) -> Simulation:
-    with progress.task("Simulating days", 2 * trial.days) as advance:
+    def measure(front: Storefront, users: Numbers) -> Measured:
+        crowd = Crowd(world, Draws(trial.seed), users, start)
+        for day in range(trial.days):
+            crowd.spend_day(front, day)
+        return crowd.measured()
 
-        def measure(front: Storefront, users: Numbers) -> Measured:
-            crowd = Crowd(world, Draws(trial.seed), users, start)
-            for day in range(trial.days):
-                crowd.spend_day(front, day)
-                advance(1)
-            return crowd.measured()
-
-        return compare(trial, drawn_users(np.arange(len(world.people.ids)), trial), names, fronts, measure)
+    return compare(
+        trial, drawn_users(np.arange(len(world.people.ids)), trial), names, fronts, measure, progress
+    )

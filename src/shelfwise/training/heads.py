@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from shelfwise.core.arrays import Floats
 from shelfwise.core.events import WATCH_TIME
 from shelfwise.core.progress import Progress
-from shelfwise.core.threads import in_parallel
+from shelfwise.core.spreading import spread
 from shelfwise.engine.config import Config
 from shelfwise.features.sequence import sequence_names
 from shelfwise.models.fitted import Outputs
@@ -44,16 +44,12 @@ def seen_examples(
     lexicon: Lexicon | None,
 ) -> list[HeadExamples]:
     """One for each cut, oldest first."""
+
+    def replay(cut: HeadCut) -> HeadExamples:
+        return head_examples(shop, recipe, config.scoring.venues, cut, fits.at(cut.period.start), lexicon)
+
     with progress.task("Replaying impressions", len(cuts)) as advance:
-
-        def replay(cut: HeadCut) -> HeadExamples:
-            examples = head_examples(
-                shop, recipe, config.scoring.venues, cut, fits.at(cut.period.start), lexicon
-            )
-            advance(1)
-            return examples
-
-        return list(in_parallel(replay, cuts))
+        return list(spread(replay, cuts, advance))
 
 
 def fit_heads(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shelfwise.core.progress import Progress
-from shelfwise.core.threads import in_parallel
+from shelfwise.core.spreading import spread
 from shelfwise.engine.config import Config
 from shelfwise.models.fitted import Outputs
 from shelfwise.networks.words import Lexicon
@@ -28,16 +28,11 @@ def replayed(
     fits: Fits,
     lexicon: Lexicon | None,
 ) -> list[list[Examples]]:
+    def replay(cut: Cut) -> list[Examples]:
+        return list(examples_at(shop, recipe, config.scoring.venues, cut, fits.at(cut.period.start), lexicon))
+
     with progress.task("Replaying the past", len(cuts)) as advance:
-
-        def replay(cut: Cut) -> list[Examples]:
-            examples = list(
-                examples_at(shop, recipe, config.scoring.venues, cut, fits.at(cut.period.start), lexicon)
-            )
-            advance(1)
-            return examples
-
-        return list(in_parallel(replay, cuts))
+        return list(spread(replay, cuts, advance))
 
 
 def counts_of(by_cut: list[list[Examples]]) -> tuple[int, int]:

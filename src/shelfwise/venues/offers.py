@@ -64,6 +64,9 @@ class Offers:
         self._item_count = int(self.columns.item.max(initial=NONE)) + 1
         self.meeting = lru_cache(_CONDITIONS_KEPT)(partial(_meeting, self.frame.drop(OFFER_DENSE_IDS)))
 
+    def __reduce__(self) -> tuple[type, tuple[pl.DataFrame]]:
+        return Offers, (self.frame,)
+
     def __len__(self) -> int:
         return self.frame.height
 

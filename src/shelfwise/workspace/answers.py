@@ -1,21 +1,26 @@
 """The verbs that ask the engine for something."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+import msgspec
 import numpy as np
 import polars as pl
+from xxhash import xxh3_64_hexdigest
 
 from shelfwise.candidates.requests import Requests
 from shelfwise.core.arrays import NONE, Ints, Table
-from shelfwise.core.errors import InputError
+from shelfwise.core.durations import now
+from shelfwise.core.errors import InputError, NotFoundError
 from shelfwise.core.ids import known_items
 from shelfwise.core.progress import SILENT, Progress, notices
 from shelfwise.core.settings import require_between, require_one_of
 from shelfwise.engine.batch import BLOCK, for_all
 from shelfwise.engine.config import Scene
-from shelfwise.engine.engine import top_of
+from shelfwise.engine.engine import Engine, top_of
 from shelfwise.engine.explain import Explanation, explain
 from shelfwise.engine.frames import list_frame, page_frame
 from shelfwise.engine.loaded import Loaded
@@ -29,6 +34,7 @@ from shelfwise.ingest.user_list import read_user_ids
 from shelfwise.pages.composers import composer_for
 from shelfwise.pages.layout import PageConfig
 from shelfwise.workspace.asking import Asking, PageAsking, Who
+from shelfwise.workspace.batches import Batch, Run, require_writable, unfinished_run, write_batch
 from shelfwise.workspace.engines import Engines, engine_for
 from shelfwise.workspace.ids import id_series, one_id
 from shelfwise.workspace.reports import Onboarding
@@ -38,23 +44,31 @@ LAST_PAGE = 100
 MOST_GIVEN_ITEMS = 100
 NOBODY = pl.Series([None], dtype=pl.String)
 
+Way = tuple[Callable[..., Table[Shown]], Callable[..., pl.DataFrame]]  # to rank a block, and to word it
+
 
 class Answers:
     def __init__(self, folder: Path, progress: Progress, engines: Engines) -> None:
         self._folder, self._progress, self._engines = folder, progress, engines
 
-    def recommend(self, who: Who, top: int, asking: Asking) -> pl.DataFrame:
+    def recommend(self, who: Who, top: int, asking: Asking, out: Path | None = None) -> Batch:
         require_between(1, LONGEST_LIST, top, "top")
-        loaded = self._engines.loaded(asking)
-        engine = engine_for(loaded, asking)
-        user_ids, shown = self._for_all(loaded, who, lambda requests: engine.lists(requests, top))
-        return list_frame(shown, user_ids, loaded.wording, loaded.model.id)
+        return self._batch(who, asking, out, top, lambda _: (partial(Engine.lists, top=top), list_frame))
 
-    def pages(self, who: Who, rows: int | None, cols: int | None, asking: PageAsking) -> pl.DataFrame:
-        loaded = self._engines.loaded(asking)
-        engine, (config, page) = engine_for(loaded, asking), _page(loaded, rows, cols, asking)
-        user_ids, shown = self._for_all(loaded, who, lambda requests: engine.pages(requests, config, page))
-        return page_frame(shown, user_ids, loaded.wording, loaded.model.id)
+    def pages(
+        self, who: Who, rows: int | None, cols: int | None, asking: PageAsking, out: Path | None = None
+    ) -> Batch:
+        def way(loaded: Loaded) -> Way:
+            config, page = _page(loaded, rows, cols, asking)
+            return partial(Engine.pages, config=config, page=page), page_frame
+
+        return self._batch(who, asking, out, (rows, cols), way)
+
+    def whole(self, batch: Batch) -> pl.DataFrame:
+        return pl.concat(batch.frames(batch.parts, self._progress if batch.users > BLOCK else SILENT))
+
+    def write(self, batch: Batch, out: Path) -> int:
+        return write_batch(batch, out, self._progress if batch.users > BLOCK else SILENT)
 
     def explain(
         self,
@@ -113,23 +127,72 @@ class Answers:
         picks = list_frame(shown, NOBODY, loaded.wording, loaded.model.id)
         return Onboarding(picks, questions_of(loaded.config.questionnaire))
 
-    def _for_all(
-        self, loaded: Loaded, who: Who, answer: Callable[[Requests], Table[Shown]]
-    ) -> tuple[pl.Series, Table[Shown]]:
+    def _batch(
+        self, who: Who, asking: Asking, out: Path | None, size: object, way: Callable[[Loaded], Way]
+    ) -> Batch:
+        """Where `out` has an unfinished run of the same thing, it takes that one's data and moment."""
+        if out:
+            require_writable(out)
+        if out and (earlier := unfinished_run(out)):
+            with suppress(NotFoundError):
+                batch = self._batch_at(
+                    Engines(self._folder, earlier.stamp), earlier.moment, who, asking, size, way
+                )
+                if batch.run == earlier:
+                    return batch
+        return self._batch_at(self._engines, now(), who, asking, size, way)
+
+    def _batch_at(
+        self,
+        engines: Engines,
+        moment: int,
+        who: Who,
+        asking: Asking,
+        size: object,
+        way: Callable[[Loaded], Way],
+    ) -> Batch:
+        loaded, stamp = engines.stamped(asking)
+        engine, (rank, frame), wording = (
+            engine_for(loaded, asking, moment=moment),
+            way(loaded),
+            loaded.wording,
+        )
+        user_ids, users = self._users(loaded, who)
+
+        def answer(part: slice) -> pl.DataFrame:
+            return frame(
+                for_all(partial(rank, engine), users[part]), user_ids[part], wording, engine.model.id
+            )
+
+        asked = [
+            repr((size, sorted(asking.items()))),
+            loaded.config,
+            engine.model.id,
+            None if who is None else user_ids.to_list(),
+        ]
+        return Batch(Run(xxh3_64_hexdigest(msgspec.json.encode(asked)), stamp, moment), len(users), answer)
+
+    def _users(self, loaded: Loaded, who: Who) -> tuple[pl.Series, Ints]:
+        known = loaded.snapshot.audience.labels["user_id"]
         if who is None:
-            user_ids = loaded.snapshot.audience.labels["user_id"]
-        elif isinstance(who, Path) or hasattr(who, "columns"):
+            return known, np.arange(len(known), dtype=np.int32)
+        if isinstance(who, Path) or hasattr(who, "columns"):
             options = config_file.import_options(self._folder, {})
             user_ids = read_user_ids(cast(Source, who), options).unique(maintain_order=True)
         else:
             user_ids = id_series(who)
-        users = _places_of(user_ids, loaded.snapshot.audience.labels["user_id"])
+        # A few are found by their fingerprints, and many by one pass over all.
+        find = loaded.snapshot.audience.find
+        users = (
+            np.array(list(map(find, user_ids)), np.int32)
+            if len(user_ids) <= BLOCK
+            else _places_of(user_ids, known)
+        )
         if unknown := np.count_nonzero(users == NONE):
             notices.info(
                 f"New to the workspace, and given what is popular: {unknown:,} of {len(users):,} users."
             )
-        with (self._progress if len(users) > BLOCK else SILENT).task("Ranking", len(users)) as advance:
-            return user_ids, for_all(answer, users, advance)
+        return user_ids, users
 
 
 def _page(loaded: Loaded, rows: int | None, cols: int | None, asking: PageAsking) -> tuple[PageConfig, int]:

@@ -1,5 +1,6 @@
 """The engine for a call, from a model and a snapshot that stay loaded until either changes."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from shelfwise.folder.journals import store_at
 from shelfwise.releases.decisions import Decisions
 from shelfwise.releases.loading import load_release
 from shelfwise.releases.standing import PLAIN_RULES, Release, rules_are_forced
+from shelfwise.snapshot.plan import Plan
 from shelfwise.store.models import NEWEST, newest_model_id
 from shelfwise.workspace.asking import Asking, PageAsking
 
@@ -33,11 +35,13 @@ def open_folder(path: Path, stamp: str | None = None) -> Folder:
     return folder
 
 
-def engine_for(loaded: Loaded, asking: Asking, radius: float | None = None) -> Engine:
+def engine_for(
+    loaded: Loaded, asking: Asking, radius: float | None = None, moment: int | None = None
+) -> Engine:
     if not isinstance(at := asking.get("at"), datetime | None):
         raise InputError(f"`at` must be a datetime, but it is {at!r}.")
     engine = loaded.engine(
-        microseconds(at) if at else now(),
+        microseconds(at) if at else moment or now(),
         Scene(asking.get("placement")),
         checked(asking.get("rules") or {}, BusinessConfig, "The rules asked for"),
         place=asking.get("near"),
@@ -54,11 +58,16 @@ def engine_for(loaded: Loaded, asking: Asking, radius: float | None = None) -> E
 
 
 class Engines:
-    def __init__(self, path: Path, stamp: str | None = None) -> None:
-        self._path, self._stamp, self._decisions = path, stamp, Decisions(path)
+    def __init__(self, path: Path, stamp: str | None = None, is_served: bool = False) -> None:
+        self._path, self._stamp, self._is_served = path, stamp, is_served
+        self._decisions = Decisions(path)
         self._last: tuple[Any, Recent[str, Loaded]] | None = None
 
     def loaded(self, asking: Asking) -> Loaded:
+        return self.stamped(asking)[0]
+
+    def stamped(self, asking: Asking) -> tuple[Loaded, str]:
+        """With the stamp of the revision that it reads."""
         for name in asking:
             require_one_of(PageAsking.__annotations__, name, "option")
         folder = open_folder(self._path, self._stamp)
@@ -66,9 +75,18 @@ class Engines:
         key = (folder.store.revision.stamp, folder.config, newest_model_id(folder.models))
         if self._last is None or self._last[0] != key:
             self._last = key, Recent(MODELS_KEPT)
-        loaded = self._last[1].get(release.name, lambda: load_release(folder, release))
+        loaded = self._last[1].get(
+            release.name, lambda: load_release(folder, release, self._served_plan(folder))
+        )
         notices.info(f"Using model {loaded.model.id}{', which is live' * bool(release.compose)}.")
-        return loaded
+        return loaded, folder.store.revision.stamp
+
+    def _served_plan(self, folder: Folder) -> Plan | None:
+        """On a server, the rules scorer shares the live model's snapshot, which is there already."""
+        if self._is_served:
+            with suppress(InputError):
+                return folder.model(self._decisions.standing().live.model).recipe.plan
+        return None
 
     def _usual(self) -> Release:
         """From the first promotion on, a nightly export must never ship a model that was refused."""

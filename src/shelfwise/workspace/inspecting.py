@@ -38,9 +38,8 @@ CARD_COLUMNS = ("item_id", "title", "category", "price", "image_url")
 
 
 class Activity(NamedTuple):
-    steps: (
-        pl.DataFrame
-    )  # time, requests, median_ms, p99_ms, fallback_share, impressions, clicks, purchases, revenue
+    # time, requests, median_ms, p99_ms, new_users, other_fallbacks, impressions, clicks, purchases, revenue
+    steps: pl.DataFrame
     placements: pl.DataFrame  # time, placement, and the last four of those
 
 
@@ -81,7 +80,7 @@ class Inspector:
         snapshot = self._engines.loaded({"model": model}).snapshot
         events = lengths_of(snapshot.histories.starts)[:-1]
         active = events.argsort(kind="stable")[np.count_nonzero(events == 0) :]
-        places = np.unique((np.linspace(0.3, 0.95, count) * len(active)).astype(np.int64))[: len(active)]
+        places = np.unique((np.linspace(0.5, 0.98, count) * len(active)).astype(np.int64))[: len(active)]
         return snapshot.audience.labels["user_id"].gather(active[places]).to_list()
 
     def described(self, rows: pl.DataFrame, model: str | None = None) -> pl.DataFrame:
@@ -105,7 +104,13 @@ class Inspector:
         )
         for word in search.lower().split()[:10]:
             items = items.filter(text.str.to_lowercase().str.contains(word, literal=True))
-        order = pl.col("item_id") == search.strip(), "pinned", "hidden"
+        in_title = (
+            pl.col("title")
+            .str.to_lowercase()
+            .str.contains(search.lower().strip(), literal=True)
+            .fill_null(False)
+        )
+        order = pl.col("item_id") == search.strip(), "pinned", "hidden", in_title
         return (
             items.select(*CARD_COLUMNS, "in_stock", "hidden", "pinned")
             .sort(order, descending=True, maintain_order=True)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -15,6 +15,7 @@ from shelfwise.core.durations import DAY, iso, now
 from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
 from shelfwise.core.settings import require_between
+from shelfwise.core.spreading import running_on
 from shelfwise.folder import config_file
 from shelfwise.folder.config_file import Reading
 from shelfwise.folder.erasing import erase
@@ -59,7 +60,7 @@ class Workspace:
     """Every call sees the folder as it is then, whoever changed it."""
 
     def __init__(self, folder: Path, progress: Progress | None = None, stamp: str | None = None) -> None:
-        """With the `stamp` of a revision, status and answers are as of that, and wait for no refresh."""
+        """With the `stamp` of the revision that a server has, status and answers are as of that."""
         self.folder, self.progress, self._stamp = folder, progress or default_progress(), stamp
         self.last_import: ImportReport | None = None
 
@@ -171,6 +172,11 @@ class Workspace:
 
         pin(self.folder, id_series(items), pinned)
 
+    @staticmethod
+    def on(engine: str) -> AbstractContextManager[None]:
+        """Within `with shop.on("ray")`, examples, batches, evaluations, simulations and trials are sharded."""
+        return running_on(engine)
+
     def train(self, with_: str | Sequence[str] = ()) -> Training:
         """Fit a model to all the events, and make it the newest. `with_` names models to add to it."""
         return self._learning.train(_names(with_))
@@ -267,7 +273,7 @@ class Workspace:
 
     def recommend(self, users: Who = None, top: int = 12, **asking: Unpack[Asking]) -> pl.DataFrame:
         """A ranked list for a user id, a list of ids, a file or frame of them, or with None everyone."""
-        return self._answers.recommend(users, top, asking)
+        return self._answers.whole(self._answers.recommend(users, top, asking))
 
     def pages(
         self,
@@ -277,7 +283,24 @@ class Workspace:
         **asking: Unpack[PageAsking],
     ) -> pl.DataFrame:
         """Whole pages, a slot to a row."""
-        return self._answers.pages(users, rows, cols, asking)
+        return self._answers.whole(self._answers.pages(users, rows, cols, asking))
+
+    def write_lists(self, out: str | Path, users: Who = None, top: int = 12, **asking: Unpack[Asking]) -> int:
+        """As `write_pages`."""
+        path = Path(out).expanduser()
+        return self._answers.write(self._answers.recommend(users, top, asking, path), path)
+
+    def write_pages(
+        self,
+        out: str | Path,
+        users: Who = None,
+        rows: int | None = None,
+        cols: int | None = None,
+        **asking: Unpack[PageAsking],
+    ) -> int:
+        """In little memory, to a file or to a folder of Parquet parts, which resumes. Return the rows."""
+        path = Path(out).expanduser()
+        return self._answers.write(self._answers.pages(users, rows, cols, asking, path), path)
 
     def shelves(
         self, user: str, rows: int | None = None, cols: int | None = None, **asking: Unpack[PageAsking]
@@ -448,7 +471,7 @@ class Workspace:
     def _engines(self) -> "Engines":
         from shelfwise.workspace.engines import Engines
 
-        return Engines(self.folder, self._stamp)
+        return Engines(self.folder, self._stamp, is_served=bool(self._stamp))
 
     @cached_property
     def _learning(self) -> "Learning":
