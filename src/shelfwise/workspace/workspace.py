@@ -174,7 +174,7 @@ class Workspace:
 
     @staticmethod
     def on(engine: str) -> AbstractContextManager[None]:
-        """Within `with shop.on("ray")`, examples, batches, evaluations, simulations and trials are sharded."""
+        """Within `with shop.on("ray")`, examples, batches, evaluation, simulation and tuning are sharded."""
         return running_on(engine)
 
     def train(self, with_: str | Sequence[str] = ()) -> Training:
