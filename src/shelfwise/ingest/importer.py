@@ -1,7 +1,7 @@
 """One import from start to end: read and check every file, find what is new, and commit it at once."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from shelfwise.ingest.duplicates import find_new, with_occurrences
 from shelfwise.ingest.event_types import type_vocabulary
 from shelfwise.ingest.events import read_events
 from shelfwise.ingest.fields import Fields
-from shelfwise.ingest.matching import check_match
+from shelfwise.ingest.matching import SAMPLE_ROWS, check_match
 from shelfwise.ingest.offers import is_same_snapshot, read_offers, snapshot_of, taken_at
 from shelfwise.ingest.options import ImportOptions
 from shelfwise.ingest.outcome_columns import outcomes_among
@@ -55,6 +55,7 @@ class _File:
     rows: pl.DataFrame
     rejections: pl.DataFrame
     stored: int = 0
+    described: dict[str, pl.DataFrame | None] = field(default_factory=dict)  # by a log, under their key
 
     def leave_out_erased(self, erasures: Erasures, now: int) -> None:
         """They count as duplicates: to reject them would write them to a file."""
@@ -192,7 +193,10 @@ def _read_files(
                 rejections = sheet.rejections()
                 if table == "surveys":  # An answer must not get into a file or a message.
                     rejections = rejections.with_columns(row=pl.lit(""))
-                files[table].append(_File(table, fields, rows, rejections))
+                files[table].append(file := _File(table, fields, rows, rejections))
+                if table == "events":
+                    file.described = {key: described_in_log(fields, key) for key in ("item_id", "user_id")}
+                    sheet.release_cells(keep=SAMPLE_ROWS)
     column_map.check_all_used()
     for table_files in files.values():
         _require_usable_rows(table_files)
@@ -252,7 +256,7 @@ def _merged(table: pl.DataFrame, files: list[_File]) -> pl.DataFrame:
 def _filled_from_logs(table: pl.DataFrame, logs: list[_File]) -> pl.DataFrame:
     key = table.columns[0]
     for log in logs:
-        described = described_in_log(log.fields, key)
+        described = log.described[key]
         if (
             described is not None
             and (missing := described.join(table, on=key, how="anti", maintain_order="left")).height

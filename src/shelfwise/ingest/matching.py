@@ -11,7 +11,7 @@ from shelfwise.store.schema import Table
 
 NEAR_ZERO = 0.02
 _LIKELY = 0.5
-_SAMPLE_ROWS = 100_000
+SAMPLE_ROWS = 20_000
 
 
 def matching_share(named_items: pl.Series, catalog_ids: pl.Series) -> float:
@@ -34,7 +34,7 @@ def check_match(
     share = matching_share(named_items, catalog_ids)
     if share >= NEAR_ZERO:
         return share
-    advice = _likely_fix(named_items.head(_SAMPLE_ROWS), catalog_ids, naming_files, item_files, table)
+    advice = _likely_fix(named_items.head(SAMPLE_ROWS), catalog_ids, naming_files, item_files, table)
     if advice is None and have_matched_before:
         return share
     raise InputError(
@@ -59,7 +59,7 @@ def _likely_fix(
     for fields in naming_files:
         # A quantity of 1 or a user 7 would match any catalog whose items are numbered from 1.
         taken = {name for role, name in fields.roles.items() if role not in ("title", "group_id")}
-        for column in fields.sheet.cells.head(_SAMPLE_ROWS).drop(taken):
+        for column in fields.sheet.cells.head(SAMPLE_ROWS).drop(taken):
             advice = f'The {table}\' column {column.name!r} fits: use --map "{table}.item_id={column.name}"'
             fixes[advice] = matching_share(trimmed(column), catalog_ids)
     loosely = [ids.str.to_lowercase().str.strip_chars_start("0") for ids in (named_items, catalog_ids)]

@@ -21,10 +21,17 @@ class Sheet:
     may_use_decimal_comma: bool = False
     """Whether the file is of a kind where 1.234 could well mean a thousand and more."""
     _refused: list[pl.DataFrame] = field(default_factory=list)
+    _released: int = 0
 
     @property
     def rows_read(self) -> int:
-        return self.cells.height + self.broken.height
+        return self.cells.height + self.broken.height + self._released
+
+    def release_cells(self, keep: int) -> None:
+        """Free all but the first rows, once the sheet has been read."""
+        kept = pl.int_range(min(keep, self.cells.height), eager=True)
+        self._released += self.cells.height - len(kept)
+        self.cells, self.lines = self.cells[kept], self.lines[kept]  # A slice would hold on to the whole.
 
     def reject(self, where: pl.Series, reason: str | pl.Series) -> None:
         """Turn away the rows where `where` is true. A row keeps the first reason it is given."""
