@@ -13,7 +13,8 @@ from playwright.sync_api import expect
 from shelfwise.api.requests import Event
 from shelfwise.dashboard.screens import SCREENS
 from shelfwise.dashboard.sessions import COOKIE
-from tests.bars import FORMULA, MARKUP, ODD_ID
+from shelfwise.display import charts
+from tests.bars import FORMULA, MARKUP, ODD_ID, regulars
 from tests.servers import Server, eventually
 from tests.worlds import shown
 
@@ -238,3 +239,50 @@ def test_empty_and_damaged_workspaces_say_what_is_wrong(make):
         (workspace.folder / "shelfwise.toml").write_text("[pages")
         assert "not valid TOML" in browser.get("explorer?user=ann").text
         assert "Go back" in browser.get("releases").text
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Its model is live, under a composer that is not the config's."""
+    workspace = regulars(tmp_path / "bar")
+    model = workspace.train().model
+    workspace.releases.promote(model=model, compose="rule", force=True, reason="To begin with")
+    return workspace, model
+
+
+def test_the_explorer_shows_the_live_release_and_stale_forms_do_nothing(released):
+    workspace, model = released
+    with Server(workspace) as server, signed_in(server.url, server.key) as browser:
+
+        def shelves(query):
+            return re.findall(r"<h3>.*?</h3>|<b>.*?</b>", browser.get(f"explorer?user=guest-1{query}").text)
+
+        assert shelves("") == shelves(f"&a={model}&a_compose=rule") != shelves(f"&a={model}")
+        before = {"token": form_token(browser), "reason": "Late", "seen": workspace.releases.standing().mark}
+        workspace.releases.ab(compose="expected", force=True, reason="To compare")
+        assert browser.post("step", data=before | {"step": "stop"}).status_code == 409
+        assert browser.post("rollback", data=before).status_code == 409
+        fresh = before | {"seen": re.search(r'name="seen" value="(.*?)"', browser.get("releases").text)[1]}
+        assert [browser.post("rollback", data=fresh).status_code for _ in range(2)] == [303, 409]
+    assert (workspace.releases.standing().live.model, workspace.releases.standing().trial) == (model, None)
+    assert workspace.releases.ladder(model)[2].state == "skipped"
+
+
+def test_damaged_models_and_decisions_are_named_and_leave_a_way_back(released):
+    workspace, model = released
+    for name in "arrays.bin", "evaluation.json":
+        (workspace.folder / "models" / model / name).write_text("{")
+    with Server(workspace) as server, signed_in(server.url, server.key) as browser:
+        assert "is live but cannot be loaded" in browser.get("").text
+        assert "evaluation.json is damaged" in browser.get(f"models?model={model}").text
+        (workspace.folder / "releases" / f"{len(workspace.releases.decisions()) + 1:06}.json").write_text("{")
+        assert "Roll back to the rules" in browser.get("releases").text
+        browser.post("rollback", data={"token": form_token(browser), "reason": "Damage", "to_rules": "1"})
+    assert workspace.releases.standing().live.model == "rules"
+
+
+def test_a_line_breaks_where_its_value_is_unknown():
+    def strokes(values):
+        return charts.lines([{"x": x, "y": y} for x, y in enumerate(values)], "x", "y").svg.count(" line ")
+
+    assert (strokes([1, 2, 3, 4, 5]), strokes([1, 2, None, 4, 5])) == (1, 2)

@@ -26,22 +26,25 @@ def change_item(visit: Visit) -> str:
 
 
 def take_step(visit: Visit) -> str:
-    """The form names the model that was on the screen, so a newer one is never released unseen."""
+    """The form names what was on the screen, so a model or a trial that came since is never touched."""
     require_one_of(STEPS, step := visit["step"], "step")
-    asking: dict[str, str | bool] = {"reason": visit.required("reason"), "who": visit.admin.name}
-    if step != "stop":
-        asking |= {"model": visit.required("model"), "force": bool(visit["force"])}
-    visit.jobs.act(
-        "release",
-        step,
-        asking | ({"compose": visit["compose"]} if visit["compose"] and step != "stop" else {}),
-    )
+    asking: dict[str, str | bool | None] = {"reason": visit.required("reason"), "who": visit.admin.name}
+    visit.workspace.releases.standing().require_seen(visit["seen"])
+    if step == "stop":
+        asking["seen"] = visit["seen"]
+    else:
+        asking |= {
+            "model": visit.required("model"),
+            "compose": visit["compose"] or None,
+            "force": bool(visit["force"]),
+        }
+    visit.jobs.act("release", step, asking)
     return "releases"
 
 
 def roll_back(visit: Visit) -> str:
-    model = RULES if visit["to_rules"] else visit["model"] or None
-    visit.workspace.releases.rollback(model, reason=visit.required("reason"), who=visit.admin.name)
+    model, seen = (RULES, None) if visit["to_rules"] else (None, visit["seen"])
+    visit.workspace.releases.rollback(model, reason=visit.required("reason"), who=visit.admin.name, seen=seen)
     return "releases"
 
 

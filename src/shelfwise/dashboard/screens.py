@@ -6,9 +6,9 @@ from typing import Any
 
 from shelfwise.core.durations import WEEK, iso
 from shelfwise.core.spreadsheets import without_formulas
-from shelfwise.dashboard.visits import Visit, attempt
+from shelfwise.dashboard.visits import Failure, Visit, attempt
 from shelfwise.pages.composers import COMPOSERS
-from shelfwise.store.models import RULES
+from shelfwise.store.models import RULES, trained_id
 from shelfwise.workspace.asking import PageAsking
 
 SPANS = {"1": "Day", "7": "Week", "30": "Month"}
@@ -31,11 +31,11 @@ def overview(visit: Visit) -> Context:
 
 def explorer(visit: Visit) -> Context:
     workspace, inspect, user = visit.workspace, visit.workspace.inspect, visit["user"]
-    sides: dict[str, PageAsking] = {"a": {"model": visit["a"] or None, "compose": visit["a_compose"] or None}}
+    sides: dict[str, PageAsking] = {
+        "a": {"model": visit["a"] or visit.served, "compose": visit["a_compose"] or None}
+    }
     if visit["b"] or visit["b_compose"]:
         sides["b"] = {"model": visit["b"] or sides["a"]["model"], "compose": visit["b_compose"] or None}
-    for side in sides.values():
-        side["model"] = side["model"] or visit.served
 
     def page(side: PageAsking) -> list[dict[str, Any]]:
         return inspect.described(workspace.pages(user, **side), side["model"]).to_dicts()
@@ -92,9 +92,9 @@ def rejected(visit: Visit) -> Context:
 def models(visit: Visit) -> Context:
     inspect = visit.workspace.inspect
     every = inspect.models()
-    model = visit["model"] or next(
-        (own["model"] for own in every if visit.served.startswith(own["model"])), every and every[0]["model"]
-    )
+    live = trained_id(visit.edition.model)
+    usual = visit.edition.model if any(own["model"] == live for own in every) else every and every[0]["model"]
+    model = visit["model"] or usual
     context = {
         "every": every,
         "model": model,
@@ -109,7 +109,9 @@ def models(visit: Visit) -> Context:
 
 def releases(visit: Visit) -> Context:
     own = visit.workspace.releases
-    standing, decisions = own.standing(), list(enumerate(own.decisions(), 1))
+    if isinstance(standing := attempt(own.standing), Failure):
+        return {"standing": standing}
+    decisions = list(enumerate(own.decisions(), 1))
     candidate = visit.workspace.inspect.candidate()
     climbing = [standing.trial.release.model if standing.trial else None, candidate, standing.live.model]
     begun = [number for number, decision in decisions if decision.action in ("canary", "ab")]

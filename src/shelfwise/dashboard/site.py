@@ -104,7 +104,7 @@ class Site:
             return workspace, attempt(workspace.inspect.is_simulated) is True
 
         workspace, is_simulated = self._workspaces.get(edition.stamp, opened)
-        return Visit(workspace, edition.model, self._jobs, admin, fields), is_simulated
+        return Visit(workspace, edition, self._jobs, admin, fields), is_simulated
 
 
 def _page(name: str, **context: Any) -> Reply:
@@ -115,6 +115,7 @@ def _page(name: str, **context: Any) -> Reply:
         "tabs": TABS,
         "tab": None,
         "admin": None,
+        "visit": None,
         "is_simulated": False,
         "is_waiting": False,
     }

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -47,18 +49,23 @@ def lines(
         else {"": rows}
     )
 
-    def points(own: list[Mapping[str, Any]], column: str) -> Points:
-        return sorted((_number(row[x]), row[column]) for row in own if row[column] is not None)
+    def runs(own: list[Mapping[str, Any]], column: str) -> list[Points]:
+        """A line breaks where a value is unknown."""
+        points = sorted(((_number(row[x]), row[column]) for row in own), key=itemgetter(0))
+        return [list(run) for is_gap, run in groupby(points, lambda point: point[1] is None) if not is_gap]
 
     named = [
         (name or column.replace("_", " "), own, column) for name, own in groups.items() for column in columns
     ]
-    named = [each for each in named if points(*each[1:])]
-    series = [(points(own, column), f"c{n % COLOURS}") for n, (_, own, column) in enumerate(named)]
+    named = [each for each in named if runs(*each[1:])]
+    series = [
+        (run, f"c{n % COLOURS}") for n, (_, own, column) in enumerate(named) for run in runs(own, column)
+    ]
     series += [
-        (points(own, edge), f"c{n % COLOURS} edge")
+        (run, f"c{n % COLOURS} edge")
         for n, (_, own, _) in enumerate(named)
         for edge in ("low", "high") * band
+        for run in runs(own, edge)
     ]
     if not (every := [point for own, _ in series for point in own]):
         return None

@@ -37,6 +37,7 @@ def templates(*packages: str) -> Environment:
         "when": _when,
         "tint": _tint,
         "markdown": _markdown,
+        "with_code": _with_code,
         "columns": _columns,
     }
     environment.tests["image"] = lambda url: bool(
@@ -87,6 +88,10 @@ def _tint(name: object) -> int:
 
 def _markdown(text: str) -> Markup:
     return Markup(MarkdownIt("zero").enable(["heading", "list", "backticks", "escape"]).render(text))
+
+
+def _with_code(text: str) -> Markup:
+    return Markup(MarkdownIt("zero").enable("backticks").renderInline(text))
 
 
 def _columns(rows: list[Mapping[str, Any]], *names: str) -> list[tuple[Any, ...]]:

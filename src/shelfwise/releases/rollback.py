@@ -9,12 +9,15 @@ from shelfwise.releases.standing import PLAIN_RULES, SHADOW, Standing
 from shelfwise.store.models import RULES
 
 
-def roll_back(decisions: Decisions, who: str, why: str, model: str | None = None) -> Decision:
+def roll_back(
+    decisions: Decisions, who: str, why: str, model: str | None = None, seen: str | None = None
+) -> Decision:
     """If users are in a canary, that is what goes. Otherwise the live release does.
 
     A `model` is `rules`, to go straight there. Any other must be the one that goes, or that comes back.
     """
     with decisions.deciding(despite_damage=model == RULES) as standing:
+        standing.require_seen(seen)
         trial, target = standing.trial, PLAIN_RULES if model == RULES else standing.fallback
         if trial and (target == standing.live or (trial.kind != SHADOW and model != RULES)):
             decision = ending_trial(standing, "rollback", who, why)
@@ -29,8 +32,11 @@ def roll_back(decisions: Decisions, who: str, why: str, model: str | None = None
         return decisions.record(decision)
 
 
-def stop_trial(decisions: Decisions, who: str, why: str, *evidence: Evidence) -> Decision:
+def stop_trial(
+    decisions: Decisions, who: str, why: str, *evidence: Evidence, seen: str | None = None
+) -> Decision:
     with decisions.deciding() as standing:
+        standing.require_seen(seen)
         return decisions.record(ending_trial(standing, "stop", who, why, *evidence))
 
 

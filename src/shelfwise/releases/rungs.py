@@ -1,6 +1,7 @@
 """How far up the ladder one model has come, as its decisions tell it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from shelfwise.releases.decisions import Decision, Evidence
@@ -21,8 +22,15 @@ def rungs_of(model: str, decisions: Sequence[Decision], standing: Standing) -> l
     own = [decision for decision in decisions if trained_id(decision.release.model) == trained_id(model)]
     trial, rungs = standing.trial, []
     running = trial.kind if trial and trained_id(trial.release.model) == trained_id(model) else None
+    # An A/B test is of a composer or of weights, so it is no rung of the model's.
+    of_tests = [
+        after
+        for before, after in pairwise(decisions)
+        if (test := before.standing.trial) and test.kind == "ab"
+    ]
+    climb = [decision for decision in own if decision not in of_tests]
     for name in STEPS:
-        found = [one for decision in own for one in decision.evidence if _step_of(decision, one) == name]
+        found = [one for decision in climb for one in decision.evidence if _step_of(decision, one) == name]
         if name == running:
             rungs.append(Rung(name, "running"))
         elif found:

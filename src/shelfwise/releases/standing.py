@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from shelfwise.core.errors import ConflictError
 from shelfwise.store.models import RULES
 
 FORCE_RULES = "SHELFWISE_FORCE_RULES"
@@ -72,6 +73,17 @@ class Standing(msgspec.Struct, frozen=True):
     def arm(self) -> str:
         """What requests outside any trial are logged under."""
         return f"{LIVE} {self.since}" if self.since else LIVE
+
+    @property
+    def mark(self) -> str:
+        """It changes whenever the live release or the trial does."""
+        return f"{self.since}.{self.trial.number if self.trial else 0}"
+
+    def require_seen(self, mark: str | None) -> None:
+        if mark not in (None, self.mark):
+            raise ConflictError(
+                "The releases have changed since you looked, so nothing was done. Look again."
+            )
 
     def promoting(self, release: Release, number: int, now: int) -> "Standing":
         earlier = [own for own in (*self.earlier, self.live) if own != release]

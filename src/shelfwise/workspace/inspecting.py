@@ -182,17 +182,17 @@ class Inspector:
 
     def card(self, model: str) -> str | None:
         """In Markdown."""
-        return self._kept(model, CARD) or self._kept(trained_id(model), CARD)
+        path = self._kept(model, CARD) or self._kept(trained_id(model), CARD)
+        return path.read_text("utf-8") if path else None
 
     def evaluation(self, model: str) -> dict[str, Any] | None:
         """The latest by the gate, as `evaluate --json` prints one."""
-        found: dict[str, Any] | None = json.loads(self._kept(model, EVALUATION) or "null")
-        return found
+        return _report(path) if (path := self._kept(model, EVALUATION)) else None
 
     def leaderboard(self) -> dict[str, Any] | None:
         """The latest, as `compare --json` prints it."""
         files = sorted((self._folder / EVALUATIONS).glob(f"*/{LEADERBOARD}"))
-        return dict(json.loads(files[-1].read_bytes())) if files else None
+        return _report(files[-1]) if files else None
 
     def importance(self, model: str | None = None) -> pl.DataFrame:
         """Each feature, with the share of users' top 12 that changes when it is shuffled."""
@@ -209,10 +209,17 @@ class Inspector:
             "share", descending=True, maintain_order=True
         )
 
-    def _kept(self, model: str, name: str) -> str | None:
+    def _kept(self, model: str, name: str) -> Path | None:
         if model not in model_ids(models := self._folder / "models"):
             raise NotFoundError(f"There is no model {model!r}.")
-        return path.read_text("utf-8") if (path := models / model / name).exists() else None
+        return path if (path := models / model / name).exists() else None
 
     def _store(self) -> Store:
         return Store.open(self._folder / "store")
+
+
+def _report(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except ValueError as error:
+        raise InputError(f"{path} is damaged. Delete it, or measure again.") from error

@@ -55,12 +55,19 @@ class Releases:
     def promote(self, **asking: Unpack[Asking]) -> Decision:
         return self._ladder(asking).promote()
 
-    def rollback(self, model: str | None = None, *, reason: str = "", who: str | None = None) -> Decision:
-        """To `rules`, or else one step. Any other `model` must be the one that goes, or that comes back."""
-        return roll_back(self._decisions, who or _user(), reason, model)
+    def rollback(
+        self, model: str | None = None, *, reason: str = "", who: str | None = None, seen: str | None = None
+    ) -> Decision:
+        """To `rules`, or else one step. Any other `model` must be the one that goes, or that comes back.
 
-    def stop(self, reason: str = "", who: str | None = None) -> Decision:
-        return stop_trial(self._decisions, who or _user(), reason, *filter(None, [self._evidence()]))
+        With `seen`, a standing's `mark`, it refuses if that standing has passed. So does `stop`.
+        """
+        return roll_back(self._decisions, who or _user(), reason, model, seen)
+
+    def stop(self, reason: str = "", who: str | None = None, seen: str | None = None) -> Decision:
+        return stop_trial(
+            self._decisions, who or _user(), reason, *filter(None, [self._evidence()]), seen=seen
+        )
 
     def decisions(self) -> list[Decision]:
         return self._decisions.all()
