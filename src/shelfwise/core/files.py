@@ -1,5 +1,6 @@
 """Writes that are whole or absent, whenever the process dies."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 STAGING_PREFIX = ".staging-"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 ReadT = TypeVar("ReadT")
 
@@ -29,6 +31,12 @@ def atomically(path: Path) -> Iterator[Path]:
             path.replace(staging / "replaced")  # A folder can't be renamed over another that holds files.
         staged.replace(path)
         _sync_folder(path.parent)
+    except Exception as error:
+        # Polars has the system's error only in its text, and a failed write names no file.
+        for code in NO_ROOM:
+            if f"(os error {code})" in str(error) or f"[Errno {code}]" in str(error):
+                raise OSError(code, os.strerror(code), str(path)) from error
+        raise
     finally:
         shutil.rmtree(staging)
 

@@ -18,11 +18,12 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
     """Explains the wait. numba raises the event only for a kernel that is not on disk yet."""
 
     given = False
+    outlook = "They are kept."
 
     def on_start(self, compilation: Any) -> None:
         if not self.given and compilation.data["dispatcher"].__module__.startswith("shelfwise."):
             self.given = True
-            notices.warning("Compiling kernels on their first use, which takes some seconds. They are kept.")
+            notices.warning(f"Compiling kernels on their first use, which takes some seconds. {self.outlook}")
 
     def on_end(self, compilation: Any) -> None:
         pass
@@ -33,8 +34,12 @@ event.register("numba:compile", _CompilationNotice())
 
 def kernel(function: FunctionT) -> FunctionT:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    return cast(FunctionT, compiler(function))
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(FunctionT, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        _CompilationNotice.outlook = "To keep them, set NUMBA_CACHE_DIR to a folder that can be written."
+        return cast(FunctionT, numba.njit(**options)(function))
 
 
 def step(function: FunctionT) -> FunctionT:

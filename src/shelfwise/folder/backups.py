@@ -3,9 +3,10 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+from filelock import FileLock
 from msgspec.structs import replace
 
 from shelfwise.core.durations import now
@@ -31,9 +32,21 @@ UNCHANGING = ("models", "setups")  # folders whose entries are named by their co
 
 def back_up(workspace: Path, target: Path) -> None:
     """It holds every write that was acknowledged before it began."""
-    _require_free(target)
-    store = Store.open(workspace / "store")
+    store, origin = Store.open(workspace / "store"), str(workspace.absolute())
+    with FileLock(workspace / "backup.lock"):
+        _require_free(target)
+        # What a killed backup left is hidden, and holds users' data. Under the lock, none is being written.
+        for mark in list(target.parent.glob(f"{STAGING_PREFIX}*/*/{ORIGIN}")):
+            with suppress(OSError):
+                if mark.read_text() == origin:
+                    shutil.rmtree(mark.parents[1])
+        _write_backup(workspace, store, target, origin)
+
+
+def _write_backup(workspace: Path, store: Store, target: Path, origin: str) -> None:
     with connected(store) as sql, atomically(target) as staged:
+        staged.mkdir()
+        (staged / ORIGIN).write_text(origin)
         with store.writing():
             if sql:
                 catch_up(store, sql)
@@ -41,7 +54,6 @@ def back_up(workspace: Path, target: Path) -> None:
             _copy(workspace, store, staged)
             _copy_surveys(store, staged)
         _copy_logs(sql.logs if sql else logs_in(store.folder), staged)
-        (staged / ORIGIN).write_text(str(workspace.absolute()))
 
 
 def restore(backup: Path, workspace: Path, erasure_files: Sequence[Path], replacing: bool) -> None:

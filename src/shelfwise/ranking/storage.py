@@ -28,7 +28,6 @@ from shelfwise.store.models import (
     DESCRIPTION,
     NEWEST,
     RULES,
-    mark_newest,
     model_ids,
     newest_model_id,
     trained_id,
@@ -49,13 +48,19 @@ class _Description(_Header, omit_defaults=True):
 
 
 def save_model(model: Model, until: int, models: Path) -> None:
-    """Keep a learned model, and make it the newest."""
+    """Keep a learned model. Callers take turns."""
+    description = _Description(FORMAT, recipe=model.recipe, trained_until=until)
+    with suppress(InputError):
+        load_model(model.id, models)
+        # It may be live. To replace its folder takes two renames, and between them there is no model.
+        with atomically(models / model.id / DESCRIPTION) as staged:
+            _describe(description, staged.parent)
+        return
     with atomically(models / model.id) as staged:
         write_bundle(forest_in(model), staged)
         for name, weights in model.additions.by_name().items():
             write_bundle(weights, staged / name)
-        _describe(_Description(FORMAT, recipe=model.recipe, trained_until=until), staged)
-    mark_newest(model.id, models)
+        _describe(description, staged)
 
 
 def save_version(version: RulesVersion | ValueVersion, models: Path) -> None:

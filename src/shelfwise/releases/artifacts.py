@@ -37,6 +37,8 @@ def write_origin(
     ]
     plan, rows = model.recipe.plan, dataset.revision.rows
     value = " + ".join(f"{weight:g} x `{name}`" for name, weight in model.recipe.weights.items())
+    earlier = folder.models / model.id / CARD  # The same data gives the same model, whose evaluation holds.
+    how = earlier.read_text("utf-8").partition(HOW_IT_DID)[2].strip() if earlier.exists() else ""
     card = [
         f"# Model {model.id}\n",
         f"Boosted trees over {len(features)} features, for ranking one shop's items. "
@@ -49,7 +51,7 @@ def write_origin(
         *([f"{plain(surveys.finding)}\n"] if surveys else []),
         *(f"{own}\n" for own in findings),
         LIMITS,
-        f"{HOW_IT_DID}\n\n{NOT_EVALUATED}\n",
+        f"{HOW_IT_DID}\n\n{how or NOT_EVALUATED}\n",
     ]
     _write(
         folder.models / model.id,

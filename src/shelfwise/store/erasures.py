@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from shelfwise.core.files import Watched, atomically
 from shelfwise.store.entries import LiveEvent
-from shelfwise.store.manifest import damaged
+from shelfwise.store.manifest import read_versioned
 
+FORMAT = 1
 NAME = "erasures.json"
 Role = Literal["user_id", "session_id"]
 
@@ -24,7 +25,7 @@ def digest(role: Role, name: str) -> str:
 class Erasures(msgspec.Struct, frozen=True):
     moments: dict[str, int]  # by digest
     pending: tuple[str, ...] = ()  # the digests whose rows may still be stored
-    format: int = 1
+    format: int = FORMAT
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -32,10 +33,7 @@ class Erasures(msgspec.Struct, frozen=True):
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
-        try:
-            return msgspec.json.decode(path.read_bytes(), type=cls)
-        except msgspec.DecodeError as error:
-            raise damaged(path, str(error)) from error
+        return read_versioned(path, cls, FORMAT)
 
     def write(self, folder: Path) -> None:
         with atomically(folder / NAME) as staged:

@@ -13,8 +13,9 @@ from shelfwise.core.durations import iso
 from shelfwise.core.errors import NotFoundError
 from shelfwise.core.files import atomically
 from shelfwise.core.settings import require_one_of
-from shelfwise.store.manifest import damaged
+from shelfwise.store.manifest import read_versioned
 
+FORMAT = 1
 NAME = "keys.json"
 KEY_PREFIX = "swk_"
 Role = Literal["app", "admin"]
@@ -30,7 +31,7 @@ class Key(msgspec.Struct):
 
 class Keys(msgspec.Struct):
     by_hash: dict[str, Key] = {}
-    format: int = 1
+    format: int = FORMAT
 
 
 def hash_of(key: str) -> str:
@@ -40,10 +41,7 @@ def hash_of(key: str) -> str:
 
 def read_keys(folder: Path) -> Keys:
     path = folder / NAME
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Keys) if path.exists() else Keys()
-    except msgspec.DecodeError as error:
-        raise damaged(path, str(error)) from error
+    return read_versioned(path, Keys, FORMAT) if path.exists() else Keys()
 
 
 def create_key(folder: Path, role: str, name: str, now: int) -> str:

@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -21,6 +21,9 @@ IN_FILE, URL_SETTING, SURVEYS_URL = "file", "SHELFWISE_DATABASE_URL", "SHELFWISE
 SegmentKind = Literal["events", "item_ids", "user_ids", "merges", "items", "users", "profiles", "offers"]
 # A segment of these kinds adds to the earlier ones; one of another kind replaces them.
 GROWING: tuple[SegmentKind, ...] = ("events", "item_ids", "user_ids", "merges")
+
+
+StoredT = TypeVar("StoredT")
 
 
 class Segment(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -81,19 +84,23 @@ def new_manifest() -> Manifest:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_NAME
     try:
-        text = path.read_bytes()
-        # The version goes first: a newer manifest need not have today's shape.
-        version = msgspec.json.decode(text, type=_Version).format
-        if version > FORMAT:
-            raise InputError(
-                f"{folder} has store format {version}, and this shelfwise reads up to {FORMAT}. "
-                "Upgrade shelfwise."
-            )
-        return msgspec.json.decode(text, type=Manifest)
+        return read_versioned(path, Manifest, FORMAT)
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. Is this a workspace? `shelfwise init` makes one."
         ) from error
+
+
+def read_versioned(path: Path, kind: type[StoredT], newest: int) -> StoredT:
+    """A newer file is refused, since writing it back would drop what this version does not know."""
+    text = path.read_bytes()
+    try:
+        # The version goes first: a newer file need not have today's shape.
+        if (version := msgspec.json.decode(text, type=_Version).format) > newest:
+            raise InputError(
+                f"{path} has format {version}, and this shelfwise reads up to {newest}. Upgrade shelfwise."
+            )
+        return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError as error:
         raise damaged(path, str(error)) from error
 

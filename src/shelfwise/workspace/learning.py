@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from filelock import FileLock
 from msgspec.structs import replace
 
 from shelfwise.core.durations import describe_duration, now
@@ -34,7 +35,8 @@ from shelfwise.selection.backtest import Backtest, backtest
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.plan import counted_as
 from shelfwise.snapshot.snapshot import snapshot_of
-from shelfwise.store.models import Dataset
+from shelfwise.snapshot.storage import sweep_staging
+from shelfwise.store.models import Dataset, mark_newest
 from shelfwise.training import trainer
 from shelfwise.training.surveys.prompts import prompts_in
 from shelfwise.workspace.answers import LONGEST_LIST, MOST_GIVEN_ITEMS
@@ -67,7 +69,8 @@ class Learning:
         for name in folder.config.value.keys() - sides:
             require_one_of([*heads, *sequence_names(plan)], name, "head in [value] called")
         trained = trainer.train(shop, folder.config, self._progress, prompts, self._path / CHECKPOINTS)
-        with self._progress.task("Saving"):
+        with self._progress.task("Saving"), FileLock(self._path / "train.lock"):
+            sweep_staging(folder.models)
             folder.snapshots.save(snapshot_of(shop), plan)
             if trained.model and (span := folder.store.span):
                 save_model(trained.model, span[1], folder.models)
@@ -75,6 +78,7 @@ class Learning:
                     folder.store.revision, *span, trained.cuts, trained.examples, trained.positives, moment
                 )
                 write_origin(folder, trained.model, dataset, trained.surveys, trained.findings)
+                mark_newest(trained.model.id, folder.models)  # Last, so that a candidate has its papers.
             else:
                 save_version(folder.config.rules, folder.models)
             shutil.rmtree(self._path / CHECKPOINTS, ignore_errors=True)

@@ -1,8 +1,7 @@
 """A folder of data, models and settings, and everything that can be done with it."""
 
-import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -12,12 +11,12 @@ import polars as pl
 
 from shelfwise.api.responses import Erased, UserData
 from shelfwise.core.durations import DAY, iso, now
-from shelfwise.core.errors import InputError
 from shelfwise.core.progress import Progress
 from shelfwise.core.settings import require_between
 from shelfwise.core.spreading import running_on
 from shelfwise.folder import config_file
 from shelfwise.folder.config_file import Reading
+from shelfwise.folder.creating import creating
 from shelfwise.folder.erasing import erase
 from shelfwise.folder.journals import open_store, store_at
 from shelfwise.folder.surveys import add_prompts
@@ -79,25 +78,9 @@ class Workspace:
     ) -> Self:
         """Make a workspace from paths or frames. A `shelfwise.toml` that is already there is kept."""
         workspace = cls(Path(folder).expanduser(), progress)
-        folder = workspace.folder
-        config, store = folder / config_file.NAME, folder / "store"
-        if folder.is_file():
-            raise InputError(f"{folder} is a file. Name a folder for the workspace.")
-        if store.exists() and Store.open(store).is_used:
-            raise InputError(f"{folder} is a workspace already. Add to it with `shelfwise import`.")
-        made = [path for path in (store, config, folder) if not path.exists()]
-        try:
-            if config in made:
-                config_file.write_first(folder, reading)
-            if store in made:
-                Store.create(store)
+        with creating(workspace.folder, reading):
             if any(map(_listed, (events, items, users, offers, surveys))):
                 workspace.import_data(events, items, users, offers, surveys, **reading)
-        except BaseException:
-            for path in made:
-                with suppress(OSError):
-                    path.unlink() if path.is_file() else shutil.rmtree(path)
-            raise
         return workspace
 
     @classmethod
