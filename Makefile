@@ -40,6 +40,7 @@ bench: .venv/.with-bench
 	$(BIN)/python -m benchmarks.rankers
 	$(BIN)/python -m benchmarks.vectors
 	$(BIN)/python -m benchmarks.dashboard
+	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.releases
 	$(BIN)/python -m benchmarks.surveys

@@ -6,10 +6,14 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
 
-from benchmarks.harness import SHELFWISE, run, show
+from benchmarks.harness import SHELFWISE, init, run, show, split_of
+from benchmarks.live import private_mib
+from benchmarks.load import closed_loop, request, together
 from shelfwise import Workspace
+from shelfwise.store.store import Store
 from tests.servers import Server
 
 SIZES = {"events": 31_000_000, "users": 1_400_000, "items": 105_000, "days": 730}
@@ -34,15 +38,48 @@ def steps(scratch, share):
     for name, command in commands.items():
         yield name, *run(SHELFWISE, *command)[:2]
     shutil.rmtree(scratch / "pages")
-    workspace, started = Workspace.open(shop), time.perf_counter()
-    with Server(workspace, "--model", workspace.status().candidate):
-        yield "serve, until it is ready", time.perf_counter() - started, None
+    yield from served(Workspace.open(shop), "")
+    another_day(files["events"]).write_parquet(scratch / "day.parquet")
+    yield "import of one more day", *run(SHELFWISE, "import", shop, "--events", scratch / "day.parquet")[:2]
+    yield "the first page after it", *run(SHELFWISE, "pages", shop, "--user", "user-1")[:2]
+
+    init(split_of("complete_journey", 0, scratch), grocer := scratch / "grocer")
+    run(SHELFWISE, "train", grocer)
+    yield from served(Workspace.open(grocer), "Complete Journey: ")
+
+
+def served(workspace, label):
+    """Users are drawn as their events are, since the active ones ask for more pages."""
+    users = Store.open(workspace.folder / "store").events().select("user_id").drop_nulls().collect()
+    users = users.to_series().sample(3000, seed=0)
+    for workers in 1, 2:
+        server = Server(workspace, "--model", workspace.status().candidate, "--workers", workers)
+        started = time.perf_counter()
+        with server:
+            ready = time.perf_counter() - started
+            pages = [request(server, "page", user_id=user, rows=6, cols=8) for user in users]
+            together(closed_loop(server, pages[:1000], 8))
+            times, _ = together(closed_loop(server, pages[1000:], 1))
+            yield f"{label}serve --workers {workers}, until ready", ready, private_mib(server.process.pid)
+            yield f"{label}its median page", np.median(times) / 1000, None
+
+
+def another_day(folder):
+    events = pl.scan_parquet(folder)
+    day = events.filter(pl.col("timestamp") > pl.max("timestamp") - pl.duration(days=1))
+    return day.with_columns(pl.col("timestamp") + pl.duration(days=1), pl.col("order_id") + "b").collect()
 
 
 def main(share):
     with TemporaryDirectory() as scratch:
-        table = pl.DataFrame(steps(Path(scratch), share), ["step", "seconds", "peak MiB"], orient="row")
-    show(f"{int(share * SIZES['events']):,} simulated events", table)
+        rows = []
+        for row in steps(Path(scratch), share):
+            print(*row, file=sys.stderr)
+            rows.append(row)
+    show(
+        f"{int(share * SIZES['events']):,} simulated events",
+        pl.DataFrame(rows, ["step", "seconds", "MiB"], orient="row"),
+    )
 
 
 if __name__ == "__main__":

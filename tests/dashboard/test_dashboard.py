@@ -283,6 +283,8 @@ def test_damaged_models_and_decisions_are_named_and_leave_a_way_back(released):
 
 def test_a_line_breaks_where_its_value_is_unknown():
     def strokes(values):
-        return charts.lines([{"x": x, "y": y} for x, y in enumerate(values)], "x", "y").svg.count("line reactive")
+        return charts.lines([{"x": x, "y": y} for x, y in enumerate(values)], "x", "y").svg.count(
+            "line reactive"
+        )
 
     assert (strokes([1, 2, 3, 4, 5]), strokes([1, 2, None, 4, 5])) == (1, 2)
