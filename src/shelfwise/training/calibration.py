@@ -14,15 +14,17 @@ def calibration(
     is_time: bool,
     offsets: Floats | float,
     slopes: tuple[float, float],
+    weights: NDArray[Any] | None = None,
 ) -> tuple[float, float]:
     """A level and a slope, within these bounds, for log odds or for the logarithm of a time."""
     if is_time or not len(scores):
         return float(np.log((labels.sum(dtype=np.float64) + 1) / (np.exp(scores).sum() + 1))), 1.0
     ones, centre = np.ones(len(scores)), scores.mean()
+    weights = ones if weights is None else weights
     # As changes to the scores, which a few outcomes then move only a little.
-    _, change = logistic_fit(np.column_stack([ones, scores - centre]), labels, scores + offsets, ones)
+    _, change = logistic_fit(np.column_stack([ones, scores - centre]), labels, scores + offsets, weights)
     slope = float(np.clip(1 + change, *slopes))
-    [shift] = logistic_fit(ones[:, None], labels, centre + slope * (scores - centre) + offsets, ones)
+    [shift] = logistic_fit(ones[:, None], labels, centre + slope * (scores - centre) + offsets, weights)
     return float(shift + centre * (1 - slope)), slope
 
 

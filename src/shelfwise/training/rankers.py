@@ -112,8 +112,10 @@ def fit_rankers(pupils: Pupils, syllabus: Syllabus) -> dict[str, Outputs]:
                 (usual + scores[known, n]).astype(np.float64),
                 labels[known],
                 syllabus.is_time[output],
-                thinning[known],
+                0.0,
                 SLOPES,
+                # Thinning goes by a candidate's place, which a ranker may not see. So weights undo it.
+                np.where(labels > 0, 1, np.exp(thinning))[known],
             )
             levels[n] = level + slopes[n] * usual
         held_back[name] = dict(zip(outputs.tolist(), (levels + slopes * scores).T, strict=True))
