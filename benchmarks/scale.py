@@ -3,6 +3,7 @@
 import shutil
 import sys
 import time
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,10 +39,11 @@ def steps(scratch, share):
     for name, command in commands.items():
         yield name, *run(SHELFWISE, *command)[:2]
     shutil.rmtree(scratch / "pages")
-    yield from served(Workspace.open(shop), "")
     another_day(files["events"]).write_parquet(scratch / "day.parquet")
     yield "import of one more day", *run(SHELFWISE, "import", shop, "--events", scratch / "day.parquet")[:2]
     yield "the first page after it", *run(SHELFWISE, "pages", shop, "--user", "user-1")[:2]
+    # Last, since a command's peak memory counts what this process held when it began.
+    yield from served(Workspace.open(shop), "")
 
     init(split_of("complete_journey", 0, scratch), grocer := scratch / "grocer")
     run(SHELFWISE, "train", grocer)
@@ -66,7 +68,8 @@ def served(workspace, label):
 
 def another_day(folder):
     events = pl.scan_parquet(folder)
-    day = events.filter(pl.col("timestamp") > pl.max("timestamp") - pl.duration(days=1))
+    last = events.select(pl.max("timestamp")).collect().item()
+    day = events.filter(pl.col("timestamp") > last - timedelta(days=1))
     return day.with_columns(pl.col("timestamp") + pl.duration(days=1), pl.col("order_id") + "b").collect()
 
 
