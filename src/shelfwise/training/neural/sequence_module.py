@@ -16,6 +16,7 @@ from shelfwise.training.neural.modules import Body, Words, as_layer
 DROPOUT = 0.1
 FORGOTTEN_IDS = 0.6  # An item has few impressions, and its id would learn them by heart.
 LIKENESS = 0.2  # the first weight of the output's product with the item, through which a history is learned
+PASSED_ON = 0.3
 
 
 class SequenceModule(nn.Module):
@@ -33,6 +34,10 @@ class SequenceModule(nn.Module):
             self.last.bias.copy_(torch.from_numpy(rates).logit(1e-4))
             self.last.weight[:, width : 2 * width] = LIKENESS
             self.slot.weight.zero_()
+            # The first layer begins by passing the history on. A random projection is as likely to invert it.
+            asking, mixing, *_ = self.body.layers
+            asking[0, :, -width:] = torch.eye(width)
+            mixing[0] += PASSED_ON * torch.eye(width)
 
     def forward(self, batch: Any) -> Tensor:
         """[user, query, action], as if each had the first slot."""
