@@ -12,9 +12,9 @@ from tests.cli.test_cli import shelfwise
 @pytest.mark.parametrize(
     ("options", "plots"), [((), 5), (("--challenger", "config", "--baseline", "popularity"), 3)]
 )
-def test_evaluate_writes_one_file_that_needs_no_other(page, trained, tmp_path, options, plots):
+def test_evaluate_writes_one_file_that_needs_no_other(page, own_copy, tmp_path, options, plots):
     shelfwise(
-        "evaluate", trained.folder, "--periods", 1, "--html", file := tmp_path / "report.html", *options
+        "evaluate", own_copy.folder, "--periods", 1, "--html", file := tmp_path / "report.html", *options
     )
     asked = []
     page.on("request", lambda request: asked.append(request.url))

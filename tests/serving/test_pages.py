@@ -1,4 +1,5 @@
 import asyncio
+from unittest.mock import AsyncMock
 
 import polars as pl
 import pytest
@@ -53,6 +54,8 @@ def test_pages_that_wait_together_are_one_block_and_each_is_what_it_is_alone(liv
     sizes, compose = [], blocks.compose_pages
     alone = [live.post("page", **own) for own in asked]
     monkeypatch.setattr(blocks, "compose_pages", lambda calls: sizes.append(len(calls)) or compose(calls))
+    # A request that has to wait for the journal would arrive after the others.
+    monkeypatch.setattr(live.service, "_catch_up", AsyncMock())
 
     async def at_once():
         return await asyncio.gather(*(live.service.answer("page", PageRequest(**own)) for own in asked))

@@ -56,19 +56,19 @@ def test_training_gives_the_same_model(nodes, make):
     assert (on_ray, "click" in on_ray.heads) == (workspace.train("ease"), True)
 
 
-def test_evaluating_simulating_and_tuning_give_the_same(nodes, trained, monkeypatch):
+def test_evaluating_simulating_and_tuning_give_the_same(nodes, own_copy, monkeypatch):
     monkeypatch.setattr(comparing, "SHARD", 70)
 
     def results():
-        simulation = trained.simulate(users=200, days=2)
+        simulation = own_copy.simulate(users=200, days=2)
         return (
-            trained.evaluate(1).metrics,
+            own_copy.evaluate(1).metrics,
             simulation.simulated,
             simulation.sides,
-            trained.tune(trials=2, periods=1).trials,
+            own_copy.tune(trials=2, periods=1).trials,
         )
 
-    with trained.on("ray"):
+    with own_copy.on("ray"):
         on_ray = results()
     assert [one.equals(other) for one, other in zip(on_ray, results(), strict=True)] == [True] * 4
 
