@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from shelfwise.core.arrays import Flags, Ints, Longs, Table, owners_of, pair_keys
 from shelfwise.core.lists import lists_at
 from shelfwise.engine.shown import Shown
-from shelfwise.pages.layout import slot_weights
+from shelfwise.pages.layout import ideal_gains, slot_weights
 from shelfwise.snapshot.catalog import Catalog
 
 PerUser = NDArray[np.float64]
@@ -57,5 +57,4 @@ def _ndcg(shown: Table[Shown], hit: Flags, taken: Longs, rows: int, cols: int) -
     """The ideal fills the best slots of the whole grid, however much of it was shown."""
     weights = slot_weights(rows, cols)
     gain = np.bincount(shown["request"][hit], weights[shown["row"][hit], shown["position"][hit]], len(taken))
-    ideal = np.sort(weights, axis=None)[::-1].cumsum(dtype=np.float64)
-    return np.asarray(gain / ideal[np.minimum(taken, weights.size) - 1])
+    return np.asarray(gain / ideal_gains(weights.astype(np.float64), taken))

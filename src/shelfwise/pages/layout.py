@@ -1,9 +1,10 @@
 """The shape of a page, as users set it and as composers read it."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from shelfwise.candidates.occasion import Occasion
 from shelfwise.candidates.stock import Stock
@@ -52,6 +53,12 @@ class Layout(NamedTuple):
     pins: Table[Pin]  # by row
     pinned: int  # how many of the first rows were pinned by name
     spare: int  # the kind of row that is used, again and again, only when no other is left
+
+
+def ideal_gains(weights: NDArray[Any], taken: NDArray[Any]) -> NDArray[Any]:
+    """For each user: the weight of the best slots, one for each item that they took."""
+    best = np.sort(weights, axis=None)[::-1].cumsum()
+    return np.asarray(best[np.minimum(taken, weights.size) - 1])
 
 
 def slot_weights(rows: int, cols: int) -> Floats:

@@ -16,7 +16,7 @@ from shelfwise.features.groups import features_of
 from shelfwise.features.words import ranker_words
 from shelfwise.models.fitted import NO_ADDITIONS, Additions
 from shelfwise.networks.words import Lexicon
-from shelfwise.pages.layout import slot_weights
+from shelfwise.pages.layout import ideal_gains, slot_weights
 from shelfwise.ranking.baselines import Popularity
 from shelfwise.ranking.model import Model, Recipe
 from shelfwise.snapshot.snapshot import Shop, snapshot_of
@@ -52,7 +52,7 @@ def stacked(parts: list[Examples], chosen: Callable[[Examples], Longs]) -> Examp
 
 def user_weights(examples: Examples) -> np.ndarray:
     """Users count alike in nDCG, however much they take."""
-    weights = 1 / slot_weights(1, LIST_LENGTH).cumsum()[np.minimum(examples.taken, LIST_LENGTH) - 1]
+    weights = 1 / ideal_gains(slot_weights(1, LIST_LENGTH), examples.taken)
     return np.asarray(weights / weights.mean())
 
 
@@ -74,6 +74,11 @@ def cuts_of(shop: Shop, wanted: int) -> list[Cut]:
     return [Cut(period, min(wanted / max(taken, 1), 1)) for period in periods]
 
 
+def untrained(recipe: Recipe, additions: Additions) -> Model:
+    """Only candidates and features are asked of it, so its scorer is never called."""
+    return Model("", recipe, Popularity(), additions)
+
+
 def engine_at(shop: Shop, model: Model, venues: VenueConfig, moment: int) -> Engine:
     """With the snapshot and the offers of a past moment."""
     return Engine(
@@ -90,8 +95,7 @@ def examples_at(
     lexicon: Lexicon | None = None,
 ) -> Iterator[Examples]:
     period = cut.period
-    # Only candidates are asked of it, so the scorer is never called.
-    engine = engine_at(shop, Model("", recipe, Popularity(), additions), venues, period.start)
+    engine = engine_at(shop, untrained(recipe, additions), venues, period.start)
     outcomes = outcomes_in(shop.log, period)
     random = np.random.default_rng([recipe.training.seed, period.number])
     for _, requests in blocks_of(outcomes.users[random.random(len(outcomes.users)) < cut.share]):

@@ -17,13 +17,12 @@ from shelfwise.features.groups import features_of
 from shelfwise.features.words import ranker_words
 from shelfwise.models.fitted import NO_ADDITIONS, Additions
 from shelfwise.networks.words import Lexicon
-from shelfwise.ranking.baselines import Popularity
-from shelfwise.ranking.model import Model, Recipe
+from shelfwise.ranking.model import Recipe
 from shelfwise.snapshot.impressions import CONTEXT, LABEL
 from shelfwise.snapshot.ledger import prints_or_none
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.snapshot import Shop
-from shelfwise.training.examples import engine_at
+from shelfwise.training.examples import engine_at, untrained
 from shelfwise.training.since import Since
 from shelfwise.venues.config import VenueConfig
 
@@ -85,8 +84,7 @@ def head_examples(
     lexicon: Lexicon | None = None,
 ) -> HeadExamples:
     start = cut.period.start
-    # Only features are asked of it, so the scorer is never called.
-    engine = engine_at(shop, Model("", recipe, Popularity(), additions), venues, start)
+    engine = engine_at(shop, untrained(recipe, additions), venues, start)
     since = Since(shop.log, cut.period, engine.snapshot.clock, recipe.frozen)
     rows, features, words = zip(
         *(

@@ -14,7 +14,7 @@ from shelfwise.engine.engine import Engine
 from shelfwise.evaluation.periods import Outcomes, Period
 from shelfwise.networks.words import Lexicon
 from shelfwise.pages.drafts import Draft
-from shelfwise.pages.layout import PageConfig
+from shelfwise.pages.layout import PageConfig, ideal_gains
 from shelfwise.pages.shelves import shelves_of
 from shelfwise.ranking.scorer import TARGET
 from shelfwise.snapshot.impressions import LABEL
@@ -52,8 +52,8 @@ def judged_pages(engine: Engine, outcomes: Outcomes, users: Ints, config: PageCo
     for number, first in enumerate(range(0, len(users), BATCH)):
         requests = Requests.of(users[first : first + BATCH])
         draft = _draft(engine, requests, replace(config, row_kinds=PLAIN_ROWS) if number % 2 else config)
-        slate, best = draft.ranking.slate, np.sort(draft.layout.weights, axis=None)[::-1].cumsum()
-        ideal = best[np.minimum(outcomes.counts_of(requests.users), len(best)) - 1]
+        slate = draft.ranking.slate
+        ideal = ideal_gains(draft.layout.weights, outcomes.counts_of(requests.users))
         if draft.shelves.starts[-1]:
             yield Judged(
                 draft,
