@@ -5,8 +5,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 from shelfwise.folder.journals import open_store
 from tests.conftest import ROOT
@@ -97,6 +99,26 @@ def test_a_bad_config_stops_the_start_with_a_message(own_copy):
         True,
         False,
     )
+
+
+def test_ctrl_c_during_the_start_ends_the_server_quietly(own_copy):
+    arguments = [sys.executable, "-m", "shelfwise", "serve", own_copy.folder, "--port", str(free_port())]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        server = SimpleNamespace(process=process)
+
+        def are_loading():
+            children = group_of(server).keys() - {process.pid}
+            return sum("polars" in Path(f"/proc/{pid}/maps").read_text() for pid in children) == 2
+
+        try:
+            eventually(are_loading)  # upkeep and the worker
+        finally:
+            process.send_signal(signal.SIGSTOP)  # Or it may end the children before they have said anything.
+            os.killpg(process.pid, signal.SIGINT)
+            time.sleep(2)
+            process.send_signal(signal.SIGCONT)
+        said = process.communicate(timeout=60)[1]
+    assert (process.returncode, "KeyboardInterrupt" in said) == (0, False), said
 
 
 def test_schemathesis_finds_no_fault(bar, tmp_path):

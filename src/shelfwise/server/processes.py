@@ -25,10 +25,9 @@ LOAD_SECONDS = 600  # that a worker waits for upkeep to replace a snapshot that 
 def run_upkeep(workspace: Path, edition_path: Path, model: str | None) -> None:
     if hasattr(os, "nice"):
         os.nice(NICENESS)  # On Linux it holds for this thread and those that it starts, so it comes first.
+    _become_child()
     from shelfwise.serving.upkeep import Upkeep
 
-    _become_child()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to all. Workers drain first.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         upkeep = Upkeep(workspace, edition_path, model)
@@ -46,10 +45,10 @@ def run_upkeep(workspace: Path, edition_path: Path, model: str | None) -> None:
 
 
 def load_worker(workspace: Path, edition_path: Path, model: str | None) -> Any:
+    _become_child()
     from shelfwise.server.app import create_app
     from shelfwise.serving.service import Service
 
-    _become_child()
     # Kernels give up the GIL dozens of times a page. By default, each could wait 5 ms to get it back.
     sys.setswitchinterval(0.0002)
     while not edition_path.exists():
@@ -69,6 +68,8 @@ def load_worker(workspace: Path, edition_path: Path, model: str | None) -> Any:
 
 def _become_child() -> None:
     """Give notices, and end with the parent even if that is killed."""
+    # The terminal sends it to all, and the parent ends each in turn. Granian takes it over in a ready worker.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     notices.addHandler(logging.StreamHandler())
     notices.propagate = False
 
