@@ -58,9 +58,8 @@ def staged(workspace: Workspace, survey_rate: float = 0.7) -> Iterator[Stage]:
         admin_key, app_key = (workspace.create_key(role, "the demo") for role in ("admin", "app"))
         backend.api = api = stack.enter_context(_server(workspace))
         backend.client = stack.enter_context(Client(api, app_key))
-        users = workspace.inspect.some_users(
-            4
-        )  # from a light one to the heaviest, who is no typical customer
+        # From a light one to the heaviest, who is no typical customer.
+        users = workspace.inspect.some_users(4)
         backend.regular = users[-2] if len(users) > 1 else SHOPPER
         threading.Thread(target=backend.serve_forever, daemon=True).start()
         stack.callback(backend.shutdown)
