@@ -168,3 +168,54 @@ def test_the_files_of_a_folder_of_vectors_are_one_table(shop):
         shop.write(content, "vectors/3.csv")
         with pytest.raises(InputError, match=said):
             read_vectors(folder)
+
+
+def moment(*parts):
+    return int(datetime(*parts, tzinfo=UTC).timestamp()) * SECOND
+
+
+@pytest.mark.parametrize(
+    ("cells", "early"),
+    [
+        (["45365", "20000", "45365"], (1954, 10, 3)),
+        (["45365,0", "20000", "45365"], (1954, 10, 3)),
+        (["45365", "9133,5", " 45365 "], (1925, 1, 1, 12)),
+    ],
+)
+def test_a_day_before_1970_does_not_make_seconds_of_spreadsheet_days(shop, cells, early):
+    shop.load("user;item;time\n" + "".join(f"ann;{n};{cell}\n" for n, cell in enumerate(cells)))
+    assert sorted(shop.events("timestamp")) == [moment(*early), MARCH_14, MARCH_14]
+
+
+def test_a_catalog_of_old_films_has_spreadsheet_days(shop):
+    shop.load(items="id,release_date,expires_at\na,20000,109574\nb,9133,45365\nc,1994,45365\nd,14611,9999\n")
+    assert shop.items("published_at", "expires_at") == {
+        "a": (moment(1954, 10, 3), moment(2199, 12, 31)),
+        "b": (moment(1925, 1, 1), MARCH_14),
+        "c": (moment(1994, 1, 1), MARCH_14),
+        "d": (moment(1940, 1, 1), moment(9999, 1, 1)),
+    }
+
+
+@pytest.mark.parametrize("fraction", ["", ",5"])
+def test_numbers_that_may_be_days_or_seconds_stop_the_import(shop, fraction):
+    rows = "".join(f"ann;tea;{number}{fraction}\n" for number in (45365, 45366, 20000, 9133))
+    with pytest.raises(InputError, match=f"line 4: '20000{fraction}' in 'time' could be a spreadsheet's day"):
+        shop.load(f"user;item;time\n{rows}")
+
+
+def test_seconds_from_the_start_of_a_log_stay_seconds(shop):
+    seconds = [5, 30_000, 100_000, 200_000, 400_000]
+    shop.load(
+        "user,item,time\n" + "".join(f"ann,{n},{n}\n" for n in seconds),
+        items="id,published_at\n" + "".join(f"{n},{n}\n" for n in seconds),
+    )
+    assert (
+        shop.events("timestamp") == list(shop.items("published_at").values()) == [n * SECOND for n in seconds]
+    )
+
+
+def test_a_length_of_time_as_pandas_writes_it(shop):
+    rows = "ann,film,2024-03-14,0 days 00:01:30\nbob,film,2024-03-14,1 days 00:00:01\n"
+    shop.load(f"user,item,date,watch_time\n{rows}", type="watch")
+    assert shop.events("seconds") == [90, 86_401]

@@ -85,12 +85,18 @@ def _item_column(fields: Fields, role: str) -> pl.Series:
             return fields.flags(cells)
         case "published_at" | "expires_at":
             if not cells.dtype.is_temporal():
-                cells = as_text(cells).str.replace(r"^(\d{4})$", "$1-01-01").alias(cells.name)  # A bare year.
+                cells = _with_years_as_dates(as_text(cells))
                 if role == "expires_at":
                     cells = cells.replace("0", None)  # It stands for never, and 1970 would hide the item.
-            return fields.times(cells)
+            return fields.times(cells, may_be_old=True)
         case _:
             return trimmed(cells)
+
+
+def _with_years_as_dates(text: pl.Series) -> pl.Series:
+    """Among a spreadsheet's days, 9133 is one of 1925, but 1994 and 9999 are still years."""
+    has_days = text.str.contains(r"^\d{5}(?:[.,]\d+)?$").any()
+    return text.str.replace(r"^(1[89]\d\d|20\d\d|2100|2999|9999)$" if has_days else r"^(\d{4})$", "$1-01-01")
 
 
 def _last_of_each(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:

@@ -47,8 +47,8 @@ class Fields:
         self.sheet.reject(~chances.is_between(0, 1, closed="right"), reason)
         return chances
 
-    def times(self, cells: pl.Series) -> pl.Series:
-        return self.read(cells, "a date or a time", lambda: parse_times(cells, self.options))
+    def times(self, cells: pl.Series, may_be_old: bool = False) -> pl.Series:
+        return self.read(cells, "a date or a time", lambda: parse_times(cells, self.options, may_be_old))
 
     def flags(self, cells: pl.Series) -> pl.Series:
         return self.read(cells, "yes or no", lambda: parse_flags(cells))

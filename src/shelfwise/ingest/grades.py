@@ -13,7 +13,7 @@ from shelfwise.ingest.values.numbers import holds_flags
 from shelfwise.ingest.values.text import as_text
 
 _SECONDS_IN = {"ms|millis|milliseconds": 0.001, "min|mins|minutes": 60.0}
-_CLOCK = r"^\s*(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)\s*$"
+_CLOCK = r"^\s*(?:(\d+) days?,? )?(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)\s*$"
 
 
 def read_grades(fields: Fields, types: pl.Series) -> dict[str, pl.Series]:
@@ -87,8 +87,9 @@ def _seconds(fields: Fields, role: str) -> pl.Series:
     unit = next((size for units, size in _SECONDS_IN.items() if re.search(f"^({units})|({units})$", name)), 1)
     if cells.dtype != pl.String or not cells.str.contains(":", literal=True).any():
         return fields.numbers(cells) * unit
-    hours, minutes, seconds = cells.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64, strict=False)
-    on_clock = 3600 * hours.fill_null(0) + 60 * minutes + seconds
+    parts = cells.str.extract_groups(_CLOCK).struct.unnest()
+    days, hours, minutes, seconds = parts.cast(pl.Float64, strict=False)
+    on_clock = 3600 * (24 * days.fill_null(0) + hours.fill_null(0)) + 60 * minutes + seconds
     return on_clock.fill_null(fields.numbers(cells.set(on_clock.is_not_null(), None)) * unit)
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from shelfwise.core.durations import DAY, SECOND
 from shelfwise.ingest.options import ImportOptions
-from shelfwise.ingest.values.text import as_text, per_distinct, select
+from shelfwise.ingest.values.text import AmbiguousValueError, as_text, per_distinct, select
 from shelfwise.ingest.values.written_dates import parse_written
 
 YEAR_1000 = -354_285 * DAY
@@ -14,19 +14,20 @@ _ISO_FORMATS = ("%Y-%m-%d", *(f"%Y-%m-%d{gap}%H:%M:%S%.f{zone}" for gap in "T " 
 _COMPACT_FORMATS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 # Spreadsheets count days from 1899-12-30. These are 1970-01-01 and 2100-01-01.
 _SERIAL_DAYS = (25_569, 73_051)
-_SERIAL_PLACEHOLDERS = [0.0, 2_958_465.0]  # None, and 9999-12-31.
-_DECIMAL_COMMA = r"^(\d{5,}),(\d+)$"
+_LAST_SERIAL = 2_958_465.0  # 9999-12-31, which like 0 stands for none
+_USUAL_FOR_EACH_ODD = 4  # More days before 1970 than this allows look like a count that began at 0.
+_DECIMAL_COMMA = r"^(\d{4,}),(\d+)$"
 _ROUNDED = r"^\s*\d(?:[.,]\d{1,5})?[Ee]\+\d\d\s*$"  # A spreadsheet saves 1710425100000 as 1.71043E+12.
 
 
-def parse_times(column: pl.Series, options: ImportOptions) -> pl.Series:
-    """Int64, null where a cell is not a time."""
+def parse_times(column: pl.Series, options: ImportOptions, may_be_old: bool = False) -> pl.Series:
+    """Int64, null where a cell is not a time. A catalog's dates `may_be_old`, as a log's hardly are."""
     if column.dtype in (pl.Datetime, pl.Date):
         times = _from_datetimes(column, options.timezone)
     elif column.dtype.is_numeric():
-        times = _from_numbers(column, options.timezone)
+        times = _from_numbers(column, column, options.timezone, may_be_old)
     else:
-        times = _from_text(as_text(column), options)
+        times = _from_text(as_text(column), options, may_be_old)
     return times.set(~times.is_between(YEAR_1000, YEAR_10000), None)
 
 
@@ -42,8 +43,8 @@ def _from_datetimes(column: pl.Series, timezone: str) -> pl.Series:
     return placed(local).fill_null(placed(local.dt.offset_by("1h")))
 
 
-def _from_text(text: pl.Series, options: ImportOptions) -> pl.Series:
-    times = _from_numbers(text, options.timezone)
+def _from_text(text: pl.Series, options: ImportOptions, may_be_old: bool) -> pl.Series:
+    times = _from_numbers(text, text, options.timezone, may_be_old)
     first = text.drop_nulls().head(1)
     for pattern in _ISO_FORMATS:
         if first.str.to_datetime(pattern, strict=False).count():
@@ -59,23 +60,49 @@ def _from_text(text: pl.Series, options: ImportOptions) -> pl.Series:
     def parse_rest(cells: pl.Series) -> pl.Series:
         local, offset_seconds = parse_written(cells, options.date_order)
         with_zone = local.dt.epoch("us") - offset_seconds * SECOND
-        without_zone = _from_datetimes(local, options.timezone)
-        return with_zone.fill_null(without_zone).fill_null(
-            _from_numbers(cells.str.strip_chars().str.replace(_DECIMAL_COMMA, "$1.$2"), options.timezone)
+        return with_zone.fill_null(_from_datetimes(local, options.timezone))
+
+    times = times.fill_null(per_distinct(text.set(times.is_not_null(), None), parse_rest))
+    if not _as_number(text.filter(times.is_null())).cast(pl.Float64, strict=False).count():
+        return times
+    # The unit is the whole column's, so its plain numbers are read again with the padded and the decimal.
+    return _from_numbers(_as_number(text), text, options.timezone, may_be_old).fill_null(times)
+
+
+def _as_number(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.replace(_DECIMAL_COMMA, "$1.$2")
+
+
+def _are_serial_days(real: pl.Series, cells: pl.Series, may_be_old: bool) -> bool:
+    """As seconds, they would all fall in the first weeks of 1970, as do those counted from a log's start."""
+    if (real.abs() > _LAST_SERIAL).any():
+        return False
+    is_stated = ~real.is_in([0.0, _LAST_SERIAL])
+    is_early, is_late = is_stated & (real < _SERIAL_DAYS[0]), is_stated & (real > _SERIAL_DAYS[1])
+    early, late = int(is_early.sum()), int(is_late.sum())
+    usual = int(is_stated.sum()) - early - late
+    if may_be_old:
+        return usual + early >= late
+    if usual and early + late <= max(1, usual / _USUAL_FOR_EACH_ODD):
+        return True
+    if usual >= early > 0 and not late:
+        raise AmbiguousValueError(
+            as_text(cells.filter(is_early))[0],
+            "could be a spreadsheet's day before 1970, or the column could count seconds. "
+            "Write it as dates, such as 2024-03-14, or as seconds since 1970.",
         )
+    return False
 
-    return times.fill_null(per_distinct(text.set(times.is_not_null(), None), parse_rest))
 
-
-def _from_numbers(column: pl.Series, timezone: str) -> pl.Series:
+def _from_numbers(column: pl.Series, cells: pl.Series, timezone: str, may_be_old: bool) -> pl.Series:
+    """`cells` are the column as it was written."""
     real = column.cast(pl.Float64, strict=False).fill_nan(None)
     if not real.count():
         return real.cast(pl.Int64)
     if column.dtype == pl.String and column.str.contains("+", literal=True).any():
         is_rounded = column.str.contains(_ROUNDED)
         column, real = column.set(is_rounded, None), real.set(is_rounded, None)
-    is_serial = real.is_between(*_SERIAL_DAYS)
-    if is_serial.any() and (is_serial | real.is_in(_SERIAL_PLACEHOLDERS)).all():
+    if _are_serial_days(real, cells, may_be_old):
         # A serial number is good to a millisecond at best.
         local = ((real - _SERIAL_DAYS[0]) * (DAY // 1000)).round().cast(pl.Int64).cast(pl.Datetime("ms"))
         return _from_datetimes(local, timezone).set(real == 0, 0)
