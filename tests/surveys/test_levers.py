@@ -9,10 +9,12 @@ from shelfwise import Workspace
 from shelfwise.candidates.requests import Requests
 from shelfwise.candidates.slate import SOURCE_BITS
 from shelfwise.evaluation.totals import effective_size
+from shelfwise.folder.surveys import read_prompts
 from shelfwise.ranking.satisfaction import effects_by_item
 from shelfwise.training.surveys.effects import fit_effects
+from shelfwise.training.surveys.prompts import prompts_in
 from shelfwise.training.surveys.weights import answer_weights
-from shelfwise.workspace.engines import Engines, engine_for
+from shelfwise.workspace.engines import Engines, engine_for, open_folder
 from tests.cli.test_cli import shelfwise
 from tests.feeds import BAIT, FEED_CONFIG, feed, feed_items
 from tests.opinions import SURVEY_CONFIG, answers_about, bait_share, clicks_only
@@ -197,3 +199,16 @@ def test_thumbs_are_no_answers_and_other_weights_keep_the_terms(surveyed, copy):
     assert copy.surveys().rates["answers", "raw"].equals(rates["answers", "raw"])
     configure(copy, SURVEY_CONFIG + "[value]\nclick = 0.21")
     assert not BAIT[copy.recommend("300", 4)["item_id"].cast(int)].any()
+
+
+def test_prompts_from_before_the_loaded_events_are_left_out(make, caplog):
+    """With no acts and no history, they would pass for answers of people who had done nothing."""
+    rows = feed(1500)
+    asked = answers_about(rows)
+    shop = make(rows, feed_items(), None, None, asked, config=f"{SURVEY_CONFIG}[memory]\nevents = 3000")
+    folder = open_folder(shop.folder)
+    ledger, config = folder.read_ledger(), folder.config.surveys
+    prompts = prompts_in(ledger, read_prompts(folder.store, config), config)
+    loaded = (asked["timestamp"].dt.epoch("us") >= ledger.since).sum()
+    assert (prompts.height, prompts["did_click"].all(), 0 < loaded < asked.height / 2) == (loaded, True, True)
+    assert "memory.events" in caplog.text

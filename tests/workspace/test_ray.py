@@ -14,6 +14,7 @@ from shelfwise.simulation import comparing
 from shelfwise.workspace import batches
 from tests.conftest import ROOT
 from tests.feeds import FEED_CONFIG, feed, feed_items
+from tests.worlds import configure
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +93,15 @@ def test_pages_are_the_same_when_a_worker_is_killed(nodes, trained, tmp_path, mo
         trained.write_pages(tmp_path / "pages")
     assert mark.exists()
     assert pl.read_parquet(tmp_path / "pages/*.parquet").equals(expected)
+
+
+def test_a_memory_limit_holds_on_the_workers(nodes, own_copy):
+    whole = own_copy.pages(model="rules")
+    configure(own_copy, f"[memory]\nevents = {own_copy.status().events // 2}")
+
+    def results():
+        return own_copy.train(), own_copy.pages(model="rules").rows(), own_copy.evaluate(1).metrics.rows()
+
+    with own_copy.on("ray"):
+        on_ray = results()
+    assert (on_ray == results(), on_ray[0].learned, on_ray[1] == whole.rows()) == (True, True, False)

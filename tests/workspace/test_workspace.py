@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from shelfwise import InputError, Workspace
-from tests.worlds import campers, catalog, log, shown
+from tests.worlds import campers, catalog, configure, log, shown
 
 
 def test_frames_have_the_contracts_columns(trained):
@@ -151,3 +151,10 @@ def test_a_mistake_in_the_config_is_named(own_copy, text, message):
     (own_copy.folder / "shelfwise.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         own_copy.pages("u1")
+
+
+def test_a_memory_limit_that_leaves_nothing_to_hold_out_is_named(own_copy):
+    configure(own_copy, '[learning]\nhorizon = "28d"\n[memory]\nevents = 1000')
+    for call in own_copy.evaluate, own_copy.evaluate_pair, lambda: own_copy.simulate(mode="replay"):
+        with pytest.raises(InputError, match=r"Raise memory\.events"):
+            call()

@@ -14,7 +14,7 @@ from shelfwise.evaluation.bootstrap import mean_intervals
 from shelfwise.evaluation.periods import outcomes_in
 from shelfwise.ranking.baselines import BASELINES
 from shelfwise.selection.contenders import CONFIG, TOO_LITTLE, Past, Side, caveats_of
-from shelfwise.selection.held_out import held_out_periods
+from shelfwise.selection.held_out import held_out_periods, how_to_lengthen
 from shelfwise.selection.reports import Report
 from shelfwise.selection.scoring import Scores, sampled, score_engine
 from shelfwise.snapshot.ledger import Ledger
@@ -55,7 +55,8 @@ def backtest(
     if not held_out:
         raise InputError(
             f"A backtest needs known users' {whole.target} events both in the log's last "
-            f"{describe_duration(whole.horizon)} and before. Import more, or set a shorter learning.horizon."
+            f"{describe_duration(whole.horizon)} and before. "
+            f"{how_to_lengthen(ledger)}, or set a shorter learning.horizon."
         )
     moment = pl.Datetime("us", "UTC")
     return Backtest(

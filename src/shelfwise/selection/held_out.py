@@ -14,11 +14,11 @@ from shelfwise.ranking.rules import ScoringConfig
 from shelfwise.selection.contenders import Contender, Past, Side
 from shelfwise.selection.plans import GAUC, EvaluationPlan
 from shelfwise.snapshot.impressions import impressions_of
-from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.ledger import EVER, Ledger
 from shelfwise.snapshot.log import Log, log_of
 from shelfwise.snapshot.plan import Plan, fit_plan
 
-TOO_SHORT = "The log is too short to hold a period out. Import more, or set a shorter learning.horizon."
+TOO_SHORT = "The log is too short to hold a period out. {}, or set a shorter learning.horizon."
 
 
 class HeldOut(NamedTuple):
@@ -27,6 +27,10 @@ class HeldOut(NamedTuple):
     period: Period
     impressions: pl.DataFrame | None
     actions: tuple[str, ...]
+
+
+def how_to_lengthen(ledger: Ledger) -> str:
+    return "Import more" if ledger.since == EVER else "Raise memory.events"
 
 
 def held_out_periods(ledger: Ledger, log: Log, whole: Plan, count: int) -> list[Period]:
@@ -48,7 +52,7 @@ def contended(
     page = {"rows": plan.rows, "cols": plan.cols, "min_length": plan.min_length}
     read = {}
     if not (periods := held_out_periods(ledger, log, whole, plan.periods)):
-        raise InputError(TOO_SHORT)
+        raise InputError(TOO_SHORT.format(how_to_lengthen(ledger)))
     for period in periods:
         past = past_at(period.start, whole)
         contenders = [past.contender(side, scoring, **page) for side, scoring in sides]

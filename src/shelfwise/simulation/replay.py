@@ -11,7 +11,7 @@ from shelfwise.core.errors import InputError
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.evaluation.periods import outcomes_in
 from shelfwise.evaluation.totals import mean_of
-from shelfwise.selection.held_out import held_out_periods
+from shelfwise.selection.held_out import held_out_periods, how_to_lengthen
 from shelfwise.simulation.comparing import Measured, Simulation, compare, drawn_users
 from shelfwise.simulation.crowd import visits_of
 from shelfwise.simulation.draws import Draws, Numbers
@@ -33,7 +33,8 @@ class LastPeriod:
         if not (periods := held_out_periods(ledger, log, plan, 1)):
             raise InputError(
                 f"A replay needs {plan.target} events both in the log's last "
-                f"{describe_duration(plan.horizon)} and before. Import more, or use --mode tastes."
+                f"{describe_duration(plan.horizon)} and before. "
+                f"{how_to_lengthen(ledger)}, or use --mode tastes."
             )
         self._ledger, self._trial, self._outcomes = ledger, trial, outcomes_in(log, periods[0])
         self.start, self._users = periods[0].start, drawn_users(self._outcomes.users, trial)

@@ -29,6 +29,7 @@ def prompts_in(ledger: Ledger, stored: pl.DataFrame | None, config: SurveyConfig
     )
     rows = _without(rows, pl.col("variant") == NONE, "neither the catalog nor the log has their item")
     rows = _without(rows, ~pl.col("question").is_in(list(questions)), "their question is not in the config")
+    rows = _without(rows, pl.col("timestamp") < ledger.since, "memory.events loads no events so old")
     rows = (
         rows.tail(MOST_PROMPTS)
         .join(owners, on="session_id", how="left", maintain_order="left")
