@@ -18,7 +18,7 @@ from shelfwise.store.retention import forget_revisions
 from shelfwise.store.store import Store
 from tests.cli.test_cli import shelfwise
 from tests.releases.conftest import RELEASE_CONFIG
-from tests.worlds import catalog, configure, log
+from tests.worlds import catalog, configure, grocer, log
 
 FORCED = {"force": True, "reason": "A drill."}
 
@@ -114,6 +114,23 @@ def test_a_retraining_on_a_broken_feed_is_refused(shop):
     shop.train()
     with pytest.raises(GateError, match="both have seen: Fail"):
         shop.releases.promote()
+
+
+@pytest.mark.parametrize("is_broken", [False, True])
+def test_a_broken_feed_shows_even_where_the_memory_bound_has_passed_the_live_model(make, is_broken):
+    world = grocer(weeks=24)
+    events = world.events.sort("timestamp")
+    config = f"{RELEASE_CONFIG}[memory]\nevents = {events.height // 2}"
+    shop = make(events.head(events.height * 45 // 100), world.items, config=config)
+    assert "memory.events" not in shop.inspect.card(shop.train().model)
+    shop.releases.promote(**FORCED)
+    later = events.tail(-(events.height * 45 // 100))
+    shop.import_data(later.with_columns(pl.col("user_id").shuffle(0)) if is_broken else later)
+    since = events["timestamp"][events.height // 2].date()
+    assert f"only from the events since {since}" in shop.inspect.card(shop.train().model)
+    [evidence] = shop.releases.gate().evidence
+    [as_stored] = [own for own in evidence.findings if "the live model has seen" in own]
+    assert ("page_ndcg moves by" in as_stored, "Fail" in as_stored) == (True, is_broken)
 
 
 def test_a_composer_that_was_promoted_stays_with_the_next_candidate(shop):

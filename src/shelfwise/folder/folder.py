@@ -15,7 +15,7 @@ from shelfwise.folder.config_file import ReleaseConfig, ServingConfig
 from shelfwise.ingest.options import ImportOptions
 from shelfwise.ranking.model import Model, rules_model
 from shelfwise.ranking.storage import find_model
-from shelfwise.snapshot.ledger import Ledger, read_items
+from shelfwise.snapshot.ledger import NEVER, Ledger, read_items
 from shelfwise.snapshot.parts import SNAPSHOTS
 from shelfwise.snapshot.plan import Plan
 from shelfwise.snapshot.storage import SnapshotFolder
@@ -65,8 +65,8 @@ class Folder:
     def items(self) -> pl.DataFrame:
         return read_items(self.store, self.config.catalog.leave_out)
 
-    def read_ledger(self) -> Ledger:
-        return Ledger.read(self.store, self.config.scope)
+    def read_ledger(self, until: int = NEVER) -> Ledger:
+        return Ledger.read(self.store, self.config.scope, until)
 
     def model(self, model_id: str, plan: Plan | None = None) -> Model:
         stored = find_model(model_id, self.config.rules, self.config.value, self.models)

@@ -52,9 +52,14 @@ def run_gate(folder: Folder, candidate: Release, live: Release, progress: Progre
         figures = {"metrics": found.metrics.to_dicts(), "periods": found.periods.to_dicts()}
         if is_retraining(folder, candidate, live) and (dataset := dataset_of(live.model, folder.models)):
             # The two sides above may have been one recipe, fitted to one past. A broken feed shows only here.
-            seen = ledger.before(dataset.last_event + 1)
-            found = compared(seen, plan=replace(plan, periods=1), as_stored=True)
-            finding = f"As stored, on the last period that both have seen: {found.verdict}"
+            as_stored, which = [candidate.model, live.model], "both have seen"
+            if ledger.since > dataset.last_event - model.recipe.plan.horizon:
+                # memory.events kept that period from the candidate, so the other is fitted again without it.
+                as_stored, which = [candidate.model], "the live model has seen"
+            del ledger
+            seen = folder.read_ledger(until=dataset.last_event + 1)
+            found = compared(seen, plan=replace(plan, periods=1), as_stored=as_stored)
+            finding = f"As stored, on the last period that {which}: {found.verdict}"
             checks.append(Check(found.outcome != "fail", finding))
     except InputError as error:
         checks.append(Check(False, f"It can't be compared. {error}"))

@@ -1,6 +1,6 @@
 """Two sides on the same held-out periods, judged by a plan."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -52,7 +52,7 @@ def compare(
     plan: EvaluationPlan,
     progress: Progress,
     scorings: Sequence[ScoringConfig | None] = (None, None),
-    as_stored: bool = False,
+    as_stored: Collection[str] = (),
 ) -> Evaluation:
     measured: dict[str, list[Measured]] = {side: [] for side in SIDES}
     periods, pairs = [], []

@@ -95,9 +95,9 @@ class Past:
         config: Config,
         models: Path,
         progress: Progress,
-        as_stored: bool = False,
+        as_stored: Collection[str] = (),
     ) -> None:
-        """`as_stored` takes a model as it is, even if it has seen what follows the moment."""
+        """The models in `as_stored` are taken as they are, even if they have seen what follows the moment."""
         self._ledger = ledger.before(moment)
         self._moment = moment
         self._models = models
@@ -167,7 +167,7 @@ class Past:
         stored = find_model(name, config.rules, config.value, self._models)
         if not isinstance(stored, Model):
             return rules_model(stored, fit_plan(self._ledger, config.learning)), stored.id
-        if self._as_stored or trained_until(stored.id, self._models) < self._moment:
+        if name in self._as_stored or trained_until(stored.id, self._models) < self._moment:
             return stored, f"{stored.id} as stored"
         recipe, plan = stored.recipe, stored.recipe.plan
         learning = replace(config.learning, target=plan.target, horizon=_minutes(plan), repeats=plan.repeats)
@@ -197,8 +197,8 @@ class Past:
     def _fitted(self, config: Config, only_heads: Collection[str] | None = None) -> tuple[Model, str]:
         shop = prepare(self._ledger, config, only_heads=only_heads).shop
         self._snapshots[shop.plan] = shop, snapshot_of(shop, self._moment)
-        store = self._ledger.store
-        key = store.folder, store.revision.stamp, self._moment, msgspec.json.encode([config, shop.plan])
+        store, span = self._ledger.store, (self._ledger.since, self._moment)
+        key = store.folder, store.revision.stamp, span, msgspec.json.encode([config, shop.plan])
 
         def timed() -> tuple[Trained, float]:
             start = time.perf_counter()

@@ -19,7 +19,7 @@ from shelfwise.store.schema import FROM_LOG, RECEIVED_AT
 from shelfwise.store.store import Store
 
 NO_ORDER = 0
-EVER = -(2**63)
+EVER, NEVER = -(2**63), 2**63 - 1
 
 
 class Scope(NamedTuple):
@@ -63,27 +63,26 @@ class Ledger:
     store: Store
     imported: Flags  # by variant: whether a file has an event of it
     since: int  # of what came before, it has only opinions, all dated just before it
-    until: int = 2**63 - 1  # nothing from this moment on is in it
+    until: int  # nothing from this moment on is in it
 
     @classmethod
-    def read(cls, store: Store, scope: Scope = EVERYTHING) -> Self:
+    def read(cls, store: Store, scope: Scope = EVERYTHING, until: int = NEVER) -> Self:
         items, users = read_items(store, scope.left_out), _row_for_each(store.user_ids(), store.users())
         # An Enum of a million ids takes long to set up, and is kept while its expression is.
         user, variant = dense(pl.col("user_id"), users["user_id"]), dense(pl.col("item_id"), items["item_id"])
         merges = store.merges().select("session_id", user=user)
-        since = start_of_latest(store, scope.most_events)
+        since = start_of_latest(store, scope.most_events, until)
         parts, imported = [], np.zeros(items.height, np.bool_)
         for part in in_parts(store, "events", lambda stored: _coded(stored, user, variant)):
             imported[part["variant"].filter(part["is_imported"]).to_numpy()] = True
-            is_read = (part["time"] >= since) | part["type"].is_in(list(OPINIONS))
+            is_read = ((part["time"] >= since) | part["type"].is_in(list(OPINIONS))) & (part["time"] < until)
             part = part.drop("is_imported").filter(is_read & ~items["_left_out"].gather(part["variant"]))
             parts.append(_owned(part.with_columns(item=items["_product"].gather(part["variant"])), merges))
         events = pl.concat([EVENT_COLUMNS.to_frame(), *merged(parts)], how="diagonal")
         if since != EVER:  # So that the older opinions make no periods of their own.
             events = events.with_columns(pl.col("time").clip(since - 1))
-        return cls(
-            events, items, users, read_profiles(store, users["user_id"]), merges, store, imported, since
-        )
+        profiles = read_profiles(store, users["user_id"])
+        return cls(events, items, users, profiles, merges, store, imported, since, until)
 
     def before(self, moment: int) -> Self:
         return replace(
@@ -91,12 +90,13 @@ class Ledger:
         )
 
 
-def start_of_latest(store: Store, most_events: int | None) -> int:
-    """The last hour from which there are so many events."""
+def start_of_latest(store: Store, most_events: int | None, until: int) -> int:
+    """The last hour from which there are so many events before a moment."""
     if most_events is None or store.counts().events <= most_events:
         return EVER
-    hours = store.events().group_by(start=pl.col("timestamp") // HOUR * HOUR).len().sort("start").collect()
-    return int(hours.filter(pl.col("len").cum_sum(reverse=True) >= most_events)["start"][-1])
+    earlier = store.events().filter(pl.col("timestamp") < until)
+    hours = earlier.group_by(start=pl.col("timestamp") // HOUR * HOUR).len().sort("start").collect()
+    return max(hours.filter(pl.col("len").cum_sum(reverse=True) >= most_events)["start"], default=EVER)
 
 
 def _coded(stored: pl.LazyFrame, user: pl.Expr, variant: pl.Expr) -> pl.DataFrame:

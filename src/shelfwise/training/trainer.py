@@ -37,7 +37,7 @@ class Trained(NamedTuple):
     examples: int
     positives: int
     surveys: "Study | None" = None
-    findings: tuple[str, ...] = ()  # about its additions
+    findings: tuple[str, ...] = ()
 
 
 def recipe_for(shop: Shop, config: Config) -> Recipe:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from filelock import FileLock
 from msgspec.structs import replace
 
-from shelfwise.core.durations import describe_duration, now
+from shelfwise.core.durations import describe_duration, iso, now
 from shelfwise.core.errors import ShelfwiseError
 from shelfwise.core.events import NEGATIVE_TYPES
 from shelfwise.core.progress import Progress, notices
@@ -20,6 +20,7 @@ from shelfwise.models.registry import RANKERS
 from shelfwise.ranking.storage import save_model, save_version
 from shelfwise.ranking.value import DEFAULT_WEIGHTS
 from shelfwise.releases.artifacts import write_origin
+from shelfwise.snapshot.ledger import EVER
 from shelfwise.snapshot.plan import Plan, counted_as
 from shelfwise.snapshot.snapshot import snapshot_of
 from shelfwise.snapshot.storage import sweep_staging
@@ -29,6 +30,7 @@ from shelfwise.training.surveys.prompts import prompts_in
 from shelfwise.workspace.checkpoints import checkpoints_in
 from shelfwise.workspace.reports import Training
 
+BOUNDED = "Within memory.events, it learned only from the events since {}."
 NOTHING_TO_BUILD_ON = "Surveys: the answers wait until the log is long enough for a model to build on."
 
 
@@ -41,6 +43,7 @@ def train(folder: Folder, progress: Progress, additions: Sequence[str] = ()) -> 
         actions = sorted(set(ledger.events["type"].unique()) - {*NEGATIVE_TYPES, plan.target})
         surveys, moment = folder.config.surveys, now()
         prompts = prompts_in(ledger, read_prompts(folder.store, surveys, moment), surveys)
+        bounded = () if ledger.since == EVER else (BOUNDED.format(iso(ledger.since)),)
         del ledger
     _require_known_heads(folder.config, plan, actions)
     # All that a server would have to build. It comes first, while the fits take no memory.
@@ -49,6 +52,7 @@ def train(folder: Folder, progress: Progress, additions: Sequence[str] = ()) -> 
         folder.snapshots.save(snapshot_of(shop), plan)
     with checkpoints_in(folder.path) as checkpoints:
         trained = trainer.train(shop, folder.config, progress, prompts, checkpoints)
+        trained = trained._replace(findings=(*bounded, *trained.findings))
         with progress.task("Saving"):
             _save(folder, trained, moment)
     model = trained.model
