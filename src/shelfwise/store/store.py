@@ -120,11 +120,14 @@ class Store:
 
     def owned_events(self, *, context: bool = False) -> pl.LazyFrame:
         """The same, where the guest events of a merged session have its user."""
-        events = self.events(context=context)
+        return self.with_owners(self.events(context=context))
+
+    def with_owners(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """Give each row with no `user_id` the user that its `session_id` was merged into."""
         if not self.revision.rows.get("merges"):
-            return events
+            return rows
         owners = self.merges().lazy().select("session_id", _owner="user_id")
-        merged = events.join(owners, on="session_id", how="left", maintain_order="left")
+        merged = rows.join(owners, on="session_id", how="left", maintain_order="left")
         return merged.with_columns(user_id=pl.coalesce("user_id", "_owner")).drop("_owner")
 
     def merges(self) -> pl.DataFrame:

@@ -23,18 +23,14 @@ def prompts_in(ledger: Ledger, stored: pl.DataFrame | None, config: SurveyConfig
     """None if there are none about known items. Thumbs are no answers, so they never count."""
     if stored is None or stored.is_empty():
         return None
-    questions, owners = config.all_questions(), ledger.store.merges().select("session_id", owner="user_id")
+    questions = config.all_questions()
     rows = stored.filter(pl.col("timestamp") < ledger.until).with_columns(
         variant=dense(pl.col("item_id"), ledger.items["item_id"])
     )
     rows = _without(rows, pl.col("variant") == NONE, "neither the catalog nor the log has their item")
     rows = _without(rows, ~pl.col("question").is_in(list(questions)), "their question is not in the config")
     rows = _without(rows, pl.col("timestamp") < ledger.since, "memory.events loads no events so old")
-    rows = (
-        rows.tail(MOST_PROMPTS)
-        .join(owners, on="session_id", how="left", maintain_order="left")
-        .with_columns(user_id=pl.coalesce("user_id", "owner"))
-    )
+    rows = ledger.store.with_owners(rows.tail(MOST_PROMPTS).lazy()).collect()
     if rows.is_empty():
         return None
     people = fingerprints(rows["user_id"].fill_null(rows["session_id"]))
