@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from tests.feeds import BAIT, FEED_CONFIG, feed
+from tests.worlds import FEW_TREES
 
-SURVEY_CONFIG = FEED_CONFIG + "[surveys]\nbudget = 0.5\n"
+SURVEY_CONFIG = FEED_CONFIG + FEW_TREES + "[surveys]\nbudget = 0.5\n"
 
 
 def clicks_only(screens=5000):

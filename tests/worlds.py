@@ -16,7 +16,8 @@ from shelfwise.snapshot.plan import LearningConfig, fit_plan
 from shelfwise.snapshot.snapshot import shop_of, snapshot_of
 from shelfwise.store.store import Store
 
-SMALL_GENERATOR = "[training]\npages = 1200"
+FEW_TREES = "[training]\ntrees = 25\n"  # for a test that fits many times, and is about something else
+SMALL_GENERATOR = FEW_TREES + "pages = 1200"
 START = datetime(2024, 1, 1)
 AISLES = ["Bakery", "Dairy", "Drinks", "Frozen", "Fruit", "Meat", "Pets", "Snacks", "Soap", "Tins"]
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from shelfwise import InputError, Workspace
 from shelfwise.pages.composers import COMPOSERS
-from tests.worlds import AISLES, SMALL_GENERATOR, catalog, configure, day, grocer, log, shown
+from tests.worlds import AISLES, catalog, configure, day, grocer, log, shown
 
 WORLD = grocer(seed=5, per_aisle=80)  # too large to be scored whole
 ITEMS = WORLD.items.with_columns(
@@ -19,7 +19,7 @@ MODELS = [None, "rules"]
 def shop(tmp_path_factory):
     """The shop, and what each user may never see: u1 has turned against four items, and u2 avoids soap."""
     workspace = Workspace.create(tmp_path_factory.mktemp("rules"), WORLD.events, ITEMS)
-    configure(workspace, SMALL_GENERATOR)
+    configure(workspace, "[training]\npages = 300")
     assert workspace.train("generator").learned
     disliked = shown(workspace.recommend("u1", top=4))
     workspace.import_data(

@@ -30,7 +30,7 @@ from tests.feeds import BAIT, FEED_CONFIG, feed, feed_items
 from tests.live import event
 from tests.pages.test_pages import expected_value
 from tests.servers import SLOT_COLUMNS, slots_of
-from tests.worlds import SMALL_GENERATOR, catalog, configure, log, shown
+from tests.worlds import FEW_TREES, SMALL_GENERATOR, catalog, configure, log, shown
 
 USERS = [f"u{n}" for n in range(40)]
 
@@ -241,7 +241,7 @@ def test_hybrid_goes_forward_only_if_it_wins_and_the_record_says_by_how_much(cop
     assert f"{winner} goes forward" in "".join(promoted.notes)
     assert "page_ndcg" in contests[0].evidence[0].findings[0]
     copy.import_data(log([("u1", "i1", 99)]))
-    configure(copy, "[training]\npages = 100\n[release]\nplan = { periods = 1, margin = 0.5 }")
+    configure(copy, FEW_TREES + "pages = 100\n[release]\nplan = { periods = 1, margin = 0.5 }")
     if winner == "hybrid":  # It has won its place, so a retraining holds no contest.
         copy.train("generator")
         asked = candidate_for(Asked("ann"), open_folder(copy.folder), promoted.standing)

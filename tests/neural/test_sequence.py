@@ -21,7 +21,7 @@ from shelfwise.training.trainer import recipe_for
 from shelfwise.workspace.engines import open_folder
 from tests.feeds import FEED_CONFIG, click_chances, feed, feed_items
 from tests.opinions import answers_about, bait_share, clicks_only
-from tests.worlds import configure
+from tests.worlds import FEW_TREES, configure
 
 CONFIG = FEED_CONFIG + '[labels]\ncontext = ["device"]\n'
 
@@ -84,7 +84,7 @@ def test_the_kernels_give_the_log_odds_that_training_saw(sequenced):
 
 def test_what_was_passed_over_counts_even_without_the_side_channel(make):
     """Even and odd users click on nothing else, so only their histories tell them apart."""
-    shop = make(clicks_only(8000), feed_items(), config=f"{FEED_CONFIG}[training]\nside_channel = false")
+    shop = make(clicks_only(8000), feed_items(), config=f"{FEED_CONFIG}{FEW_TREES}side_channel = false")
     shop.train("sequence")
     configure(
         shop,
@@ -107,6 +107,7 @@ def test_surveys_build_on_it(make):
         None,
         answers_about(rows),
         config=FEED_CONFIG
+        + FEW_TREES
         + '[surveys]\nbudget = 0.5\n[value]\n"sequence.click" = 0.1\n[release]\nplan = { periods = 1 }',
     )
     shop.train("sequence")

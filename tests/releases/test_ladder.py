@@ -18,7 +18,7 @@ from shelfwise.store.retention import forget_revisions
 from shelfwise.store.store import Store
 from tests.cli.test_cli import shelfwise
 from tests.releases.conftest import RELEASE_CONFIG
-from tests.worlds import catalog, configure, grocer, log
+from tests.worlds import FEW_TREES, catalog, configure, grocer, log
 
 FORCED = {"force": True, "reason": "A drill."}
 
@@ -120,7 +120,7 @@ def test_a_retraining_on_a_broken_feed_is_refused(shop):
 def test_a_broken_feed_shows_even_where_the_memory_bound_has_passed_the_live_model(make, is_broken):
     world = grocer(weeks=24)
     events = world.events.sort("timestamp")
-    config = f"{RELEASE_CONFIG}[memory]\nevents = {events.height // 2}"
+    config = f"{RELEASE_CONFIG}{FEW_TREES}[memory]\nevents = {events.height // 2}"
     shop = make(events.head(events.height * 45 // 100), world.items, config=config)
     assert "memory.events" not in shop.inspect.card(shop.train().model)
     shop.releases.promote(**FORCED)
