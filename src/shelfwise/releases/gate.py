@@ -21,7 +21,7 @@ from shelfwise.releases.loading import config_under, load_release
 from shelfwise.releases.standing import Release
 from shelfwise.selection.comparison import compare
 from shelfwise.selection.survey_report import fresh, lift_by_terms
-from shelfwise.snapshot.ledger import Ledger
+from shelfwise.snapshot.ledger import EVER, Ledger
 from shelfwise.snapshot.snapshot import shop_of
 from shelfwise.store.models import dataset_of
 from shelfwise.training.surveys.examples import answers_in
@@ -56,9 +56,11 @@ def run_gate(folder: Folder, candidate: Release, live: Release, progress: Progre
             if ledger.since > dataset.last_event - model.recipe.plan.horizon:
                 # memory.events kept that period from the candidate, so the other is fitted again without it.
                 as_stored, which = [candidate.model], "the live model has seen"
-            del ledger
-            seen = folder.read_ledger(until=dataset.last_event + 1)
-            found = compared(seen, plan=replace(plan, periods=1), as_stored=as_stored)
+            until = dataset.last_event + 1
+            if ledger.since != EVER:  # The bound counts back from there, and one ledger is held at a time.
+                del ledger
+                ledger = folder.read_ledger(until)
+            found = compared(ledger.before(until), plan=replace(plan, periods=1), as_stored=as_stored)
             finding = f"As stored, on the last period that {which}: {found.verdict}"
             checks.append(Check(found.outcome != "fail", finding))
     except InputError as error:
