@@ -121,6 +121,23 @@ def test_ctrl_c_during_the_start_ends_the_server_quietly(own_copy):
     assert (process.returncode, "KeyboardInterrupt" in said) == (0, False), said
 
 
+def test_a_refusal_that_leaves_a_body_unread_does_not_cost_the_next_request(bar):
+    refusals = [
+        ("/v1/events", {"Authorization": "Bearer expired"}, 401),
+        ("/v1/nothing", {}, 404),
+        ("/v1/items", {}, 405),
+        ("/dashboard/item", {"Sec-Fetch-Site": "cross-site"}, 403),
+        ("/dashboard/item", {}, 413),
+    ]
+    with Server(bar) as server:
+        for path, headers, status in refusals * 20:
+            refused = server.http.post(path, content=b" " * 300_000, headers=headers)
+            assert (refused.status_code, refused.headers.get("Connection")) == (status, "close")
+            assert server.http.get("/readyz").is_success
+        unknown = server.http.post("/v1/similar", json={"item_ids": ["kite"]})
+        assert (unknown.status_code, unknown.headers.get("Connection")) == (404, None)
+
+
 def test_schemathesis_finds_no_fault(bar, tmp_path):
     with Server(bar) as server:
         done = subprocess.run(

@@ -8,9 +8,10 @@ from urllib.parse import parse_qsl
 
 from litestar import Request, Response
 from litestar.datastructures import Cookie
+from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
 
-from shelfwise.core.errors import ForbiddenError, ShelfwiseError
+from shelfwise.core.errors import ShelfwiseError
 from shelfwise.dashboard.sessions import COOKIE, ROOT
 from shelfwise.server.problems import problem
 from shelfwise.serving.service import Service
@@ -39,27 +40,29 @@ def dashboard(service: Service) -> HTTPRouteHandler:
 
     async def handle(request: Request[Any, Any, Any]) -> Response[Any]:
         path, cookie = request.path_params.get("screen", ""), request.cookies.get(COOKIE, "")
+        is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
         try:
             if request.method == "GET":
                 fields = dict(parse_qsl(request.url.query))
                 reply = await asyncio.wrap_future(screens.submit(lambda: site().get(path, fields, cookie)))
             elif request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-                raise ForbiddenError("That form was sent from another site.")
+                raise HTTPException("That form was sent from another site.", status_code=403)
             else:
                 fields = dict(parse_qsl((await request.body()).decode(errors="replace")))
                 reply = await asyncio.to_thread(lambda: site().post(path, fields, cookie))
         except Exception as error:
-            said = problem(error).content
+            refusal = problem(error)
             cause = str(error) if isinstance(error, ShelfwiseError | OSError) else ""
-            reply = site().failure(said.status, said.detail, cause, cookie)
-        return _response(reply, "https" in (request.url.scheme, request.headers.get("x-forwarded-proto")))
+            reply = site().failure(refusal.content.status, refusal.content.detail, cause, cookie)
+            return _response(reply, is_secure, refusal.headers)
+        return _response(reply, is_secure, {})
 
     paths = [ROOT, f"{ROOT}/{{screen:str}}"]
     return HTTPRouteHandler(paths, http_method=["GET", "POST"], request_max_body_size=LARGEST_FORM)(handle)
 
 
-def _response(reply: "Reply", is_secure: bool) -> Response[Any]:
-    headers, cookies = dict(HEADERS), []
+def _response(reply: "Reply", is_secure: bool, more_headers: dict[str, Any]) -> Response[Any]:
+    headers, cookies = HEADERS | more_headers, []
     if reply.to is not None:
         headers["Location"] = f"{ROOT}/{reply.to}".rstrip("/")
     if reply.media_type == "text/csv":

@@ -30,6 +30,9 @@ STATUSES: dict[type[Exception], int] = {
     OSError: 503,
 }
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "1"}}
+# An HTTPException refuses a request before its body is read. Granian then ends the connection, at times
+# without saying so, and the caller's next request on it would be lost.
+CLOSING = {"Connection": "close"}
 LONGEST_DETAIL = 1000
 
 
@@ -37,7 +40,7 @@ def problem(error: Exception) -> Response[Any]:
     status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
     detail, headers = str(error).replace("`$.", "`")[:LONGEST_DETAIL], {}
     if isinstance(error, HTTPException):
-        status, detail, headers = error.status_code, error.detail, error.headers or {}
+        status, detail, headers = error.status_code, error.detail, CLOSING | (error.headers or {})
     elif status >= 500:
         # The cause names hosts and paths, which are for the operator, not for a browser.
         report("A request failed", error)
