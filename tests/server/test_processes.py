@@ -117,8 +117,23 @@ def test_ctrl_c_during_the_start_ends_the_server_quietly(own_copy):
             os.killpg(process.pid, signal.SIGINT)
             time.sleep(2)
             process.send_signal(signal.SIGCONT)
-        said = process.communicate(timeout=60)[1]
+        try:
+            said = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert (process.returncode, "KeyboardInterrupt" in said) == (0, False), said
+
+
+def test_a_signal_ends_the_server_whichever_thread_takes_it(bar):
+    """Any thread may take one that came while it was suspended. Linux prefers the thread that is named."""
+    with Server(bar) as server:
+        others = [
+            int(thread.name)
+            for thread in Path(f"/proc/{server.process.pid}/task").iterdir()
+            if int(thread.name) != server.process.pid and "SigBlk:\t0000" in (thread / "status").read_text()
+        ]
+        os.kill(min(others), signal.SIGTERM)
+        assert server.process.wait(60) == 0
 
 
 def test_a_refusal_that_leaves_a_body_unread_does_not_cost_the_next_request(bar):

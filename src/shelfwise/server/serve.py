@@ -133,6 +133,9 @@ def _upkeep(
                 notices.warning("Upkeep has stopped, and is started again.")
                 running = started()
 
+    if os.name == "posix":
+        signal.signal(signal.SIGURG, lambda *_: None)
+        threading.Thread(target=_keep_waking, args=(threading.get_ident(), stopping), daemon=True).start()
     supervisor = threading.Thread(target=supervise)
     supervisor.start()
     try:
@@ -145,3 +148,9 @@ def _upkeep(
         running.kill()
         if has_failed.is_set():
             sys.exit(2)
+
+
+def _keep_waking(main_thread: int, stopping: threading.Event) -> None:
+    """Handlers run in the main thread, where Granian would sleep through a signal that another one took."""
+    while not stopping.wait(1):
+        signal.pthread_kill(main_thread, signal.SIGURG)
