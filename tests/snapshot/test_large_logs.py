@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from shelfwise.core import threads
 from shelfwise.core.bundles import parts_of
 from shelfwise.core.durations import HOUR
 from shelfwise.core.lists import lists_at
 from shelfwise.evaluation.periods import last_periods
-from shelfwise.snapshot import histories, ledger, log, ordering, parts, snapshot
+from shelfwise.snapshot import histories, ledger, ordering, parts, snapshot
 from shelfwise.snapshot.event_keys import EventKeys
 from shelfwise.snapshot.ledger import Ledger, Scope
 from shelfwise.snapshot.plan import LearningConfig, fit_plan
@@ -18,7 +19,7 @@ from tests.worlds import configure
 
 def make_small(monkeypatch):
     monkeypatch.setattr(parts, "PART_ROWS", 100)
-    monkeypatch.setattr(log, "READ_AT_ONCE", 64)
+    monkeypatch.setattr(threads, "STRETCH", 64)
     monkeypatch.setattr(ordering, "SAMPLE_STEP", 4)
     monkeypatch.setattr(ordering, "SAMPLES_IN_A_STRETCH", 16)
     monkeypatch.setattr(histories, "COPIED_AT_ONCE", 50)

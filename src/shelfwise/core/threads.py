@@ -4,12 +4,15 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from operator import call
+from typing import Any, TypeVar
 
 import polars as pl
 
 JobT = TypeVar("JobT")
 ResultT = TypeVar("ResultT")
+
+STRETCH = 2**18
 
 
 def thread_count() -> int:
@@ -28,3 +31,12 @@ def in_parallel(work: Callable[[JobT], ResultT], jobs: Iterable[JobT]) -> Iterat
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def side_by_side(*works: Callable[[], Any]) -> list[Any]:
+    return list(in_parallel(call, works))
+
+
+def in_stretches(work: Callable[[slice], object], length: int) -> None:
+    """For work that fills its own stretch of a long array."""
+    list(in_parallel(work, (slice(start, start + STRETCH) for start in range(0, length, STRETCH))))

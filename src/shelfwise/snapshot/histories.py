@@ -8,6 +8,7 @@ import numpy as np
 from shelfwise.core.arrays import NONE, Floats, Ints, Ragged, Table, blank_table, lengths_of, starts_of
 from shelfwise.core.kernels import grouped, kernel
 from shelfwise.core.lists import lists_at
+from shelfwise.core.threads import in_stretches
 from shelfwise.snapshot.log import Event, Log
 
 Histories = Ragged[Table[Event]]
@@ -42,7 +43,9 @@ class ByUser:
 
     def _copied(self, places: Ragged[Ints]) -> Histories:
         copies = blank_table(Event, len(places.values))
-        _copy(self._events, self._ages, places.values, copies)
+        in_stretches(
+            lambda own: _copy(self._events, self._ages, places.values[own], copies[own]), len(copies)
+        )
         return Ragged(places.starts, copies)
 
 

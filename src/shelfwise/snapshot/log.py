@@ -12,6 +12,7 @@ from shelfwise.core.arrays import NONE, Floats, Ints, Longs, Table, blank_table
 from shelfwise.core.events import NEGATIVE_TYPES, OPINIONS
 from shelfwise.core.ids import Prints
 from shelfwise.core.kernels import kernel, mixed, step
+from shelfwise.core.threads import in_stretches
 from shelfwise.snapshot.ledger import NO_ORDER, prints_or_none
 from shelfwise.snapshot.plan import TICKS, Plan, counted_as, fit_top_rating, ratings_in
 
@@ -19,7 +20,6 @@ GLANCES = ("view", "click", "detail_view")
 GLANCE_INTEREST = 0.25  # against a deliberate act, such as a save
 PEEK = np.float32(0.1)  # someone who watched less of it has not had it
 LEAST_GRADE = np.float32(0.05)
-READ_AT_ONCE = 2**18
 
 
 class Event:
@@ -85,12 +85,15 @@ def log_of(events: pl.DataFrame, plan: Plan) -> Log:
         blank_table(Event, events.height),
         prints_or_none(events["session"]),
     )
-    for start in range(0, events.height, READ_AT_ONCE):
-        columns = events.slice(start, READ_AT_ONCE).with_columns(type=codes).select(Stated._fields)
+
+    def read(stretch: slice) -> None:
+        columns = events[stretch].with_columns(type=codes).select(Stated._fields)
         stated = Stated(*(column.to_numpy(writable=True) for column in columns))
-        part = log.part(start, start + READ_AT_ONCE)
+        part = log.part(stretch.start, stretch.stop)
         part.times[:], part.users[:] = stated.time, stated.user
-        _read_into(part.events, stated, types, plan, start)
+        _read_into(part.events, stated, types, plan, stretch.start)
+
+    in_stretches(read, events.height)
     return log
 
 

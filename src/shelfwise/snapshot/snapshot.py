@@ -1,6 +1,6 @@
 """Everything that the engine knows at one moment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +10,12 @@ import polars as pl
 
 from shelfwise.core.arrays import NONE, Flags, Floats, Ints, Ragged, Table, padded, padded_lists
 from shelfwise.core.kernels import counts_by
+from shelfwise.core.threads import side_by_side
 from shelfwise.snapshot.catalog import Catalog, catalog_of
 from shelfwise.snapshot.charts import Charts, charts_of, sold_this_week
 from shelfwise.snapshot.clock import Clock, ages_of
 from shelfwise.snapshot.exposure import Exposure, exposure_of
-from shelfwise.snapshot.histories import COPIED_AT_ONCE, ByUser
+from shelfwise.snapshot.histories import COPIED_AT_ONCE, ByUser, Histories
 from shelfwise.snapshot.impressions import Impressions, LabelsConfig, impressions_of
 from shelfwise.snapshot.ledger import Ledger
 from shelfwise.snapshot.log import Event, Log, log_of
@@ -115,11 +116,16 @@ def snapshot_of(shop: Shop, before: int | None = None, asking: Ints | None = Non
     recent_log = log.part(old, len(ages))
     if asking is None or len(ages) <= COPIED_AT_ONCE:
         histories = recent = by_user.all()
-        sales = count_sales([histories], users, items)
+        runs: Iterable[Histories] = [histories]
     else:
         histories, recent = by_user.only(asking), ByUser(recent_log, ages[old:], users).all()
-        sales = count_sales(by_user.in_runs(), users, items)
+        runs = by_user.in_runs()
     del by_user
+    sales, together, kindred = side_by_side(
+        lambda: count_sales(runs, users, items),
+        lambda: neighbours_in(groups_in(recent, items, by_visit=True)),
+        lambda: neighbours_in(groups_in(Ragged(recent.starts[:-1], recent.values), items, by_visit=False)),
+    )
     charts = charts_of(shop.catalog, sales, week_sales, clock, plan)
     return Snapshot(
         catalog=shop.catalog,
@@ -134,8 +140,8 @@ def snapshot_of(shop: Shop, before: int | None = None, asking: Ints | None = Non
         variant_events=counts_by(log.events["variant"], items).astype(np.int32),
         imported=shop.imported,
         charts=charts,
-        together=neighbours_in(groups_in(recent, items, by_visit=True)),
-        kindred=neighbours_in(groups_in(Ragged(recent.starts[:-1], recent.values), items, by_visit=False)),
+        together=together,
+        kindred=kindred,
         leanings=leanings_of(recent_log, shop.audience, charts.popular),
         exposure=exposure_of(shop.impressions, plan, shop.catalog, users, before),
     )
