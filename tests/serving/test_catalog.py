@@ -1,5 +1,10 @@
+import random
+
+import numpy as np
+import polars as pl
 import pytest
 
+from shelfwise.core.bundles import parts_of
 from shelfwise.folder.journals import open_store
 from shelfwise.serving.upkeep import Upkeep
 from tests.live import event, ids_in
@@ -57,6 +62,44 @@ def test_a_new_item_is_ranked_and_a_change_touches_only_its_own_fields(live, is_
     }
     assert ids_in(live.post("recommendations", user_id="u1", filters=["price>5"])) == ["i1"]
     assert "kite" in ids_in(live.post("page", user_id="u1", row_kinds=["new_arrivals"], cols=50))
+
+
+def contents(view):
+    parts = dict(parts_of(view.loaded.snapshot)) | {"items": view.loaded.items()}
+    return {
+        name: own.rows() if isinstance(own, pl.DataFrame) else np.asarray(own).tobytes()
+        for name, own in parts.items()
+    }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_changes_of_stock_give_what_the_next_snapshot_does_and_leave_the_view_in_use_alone(
+    make, grocer, serve, seed
+):
+    # The log describes i0 and i1, and nothing describes i2.
+    brand = pl.when(pl.col("item_id").is_in(["i0", "i1"])).then(pl.lit("Own label"))
+    live = serve(make(grocer.events.with_columns(title=brand), grocer.items[3:]))
+    live.put("items", [{"item_id": "i2", "hidden": False}])
+    live.refresh()
+    values = {
+        "hidden": [True, False],
+        "in_stock": [True, False],
+        "price": [2.5, 40],
+        "url": ["https://shop.example/a"],
+        "image_url": ["https://shop.example/a.png"],
+        "published_at": ["2024-03-01", "2024-04-05"],
+        "expires_at": ["2099-01-01"],
+    }
+    choose, first = random.Random(seed).choice, live.service.view
+    before = contents(first)
+    for name, own in list(values.items()) * 2:
+        live.put("items", [{"item_id": f"i{choose(range(8))}", name: choose([*own, None])} for _ in range(4)])
+    live.put("items", [{"item_id": "i0", "price": 3}, {"item_id": "i9", "title": grocer.items["title"][9]}])
+    eventually(lambda: live.service.view.loaded.items().filter(item_id="i0")["price"][0] == 3)
+    patched = live.service.view
+    assert patched.loaded.snapshot.catalog.tokens is first.loaded.snapshot.catalog.tokens
+    live.refresh()
+    assert contents(first) == before != contents(patched) == contents(live.service.view)
 
 
 def test_a_bad_change_is_rejected_alone(own_copy, serve):

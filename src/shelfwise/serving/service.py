@@ -154,7 +154,7 @@ class Service:
 
     async def change(self, kind: Kind, sent: Sequence[Any]) -> Changed:
         view = self.view
-        table = view.described if kind is ITEMS else view.offers
+        table = view.loaded.items() if kind is ITEMS else view.offers
         rows, rejected = await self.in_thread(
             lambda: read_changes(sent, kind, table, view.loaded.items(), view.setup.importing)
         )

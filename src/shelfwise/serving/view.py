@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from shelfwise.core.arrays import NONE
 from shelfwise.core.caches import Recent
 from shelfwise.core.errors import NotFoundError
 from shelfwise.engine.loaded import Loaded
@@ -16,8 +17,9 @@ from shelfwise.ranking.model import Model, rules_model
 from shelfwise.ranking.storage import load_model
 from shelfwise.releases.loading import config_under
 from shelfwise.serving.editions import Setup
-from shelfwise.snapshot.catalog import catalog_of, restocked
-from shelfwise.snapshot.ledger import items_of, read_profiles
+from shelfwise.serving.restocking import restocked_items
+from shelfwise.snapshot.catalog import Catalog, catalog_of, restocked
+from shelfwise.snapshot.ledger import described_in, items_of, read_profiles
 from shelfwise.snapshot.parts import SNAPSHOTS
 from shelfwise.snapshot.places import offers_of
 from shelfwise.snapshot.plan import Plan
@@ -27,7 +29,7 @@ from shelfwise.snapshot.storage import SnapshotFolder
 from shelfwise.store.entries import Entry
 from shelfwise.store.manifest import Revision
 from shelfwise.store.records import Edition
-from shelfwise.store.schema import PROFILE_SCHEMA, STOCK_COLUMNS
+from shelfwise.store.schema import PROFILE_SCHEMA
 from shelfwise.store.store import Store
 
 PROFILES_KEPT = 256
@@ -43,8 +45,7 @@ class View:
     catalog_revision: int  # the journal's entries up to this one are in the catalog and the offers
     loaded: Loaded
     catalog_origin: object  # the same for two views whose items are
-    described: pl.DataFrame  # this and the next as the store has them
-    offers: pl.DataFrame
+    offers: pl.DataFrame  # as the store has them
     profiles: pl.DataFrame
     own_profiles: Recent[int, Profiles] = field(default_factory=lambda: Recent(PROFILES_KEPT), init=False)
 
@@ -61,23 +62,12 @@ class View:
         snapshot, offers = snapshot_in(snapshots, setup.plan), store.offers()
         origin = store.segments("items")[-1:], store.segments("item_ids"), snapshots.scope.left_out
         if last and last.catalog_origin == origin:
-            described, items = last.described, last.loaded.items()
+            items = last.loaded.items()
         else:
-            described = store.items()
-            items = items_of(snapshot.catalog.labels["item_id"], described, snapshots.scope.left_out)
+            items = items_of(snapshot.catalog.labels["item_id"], store.items(), snapshots.scope.left_out)
         profiles = read_profiles(store, snapshot.audience.labels["user_id"])
         loaded = _loaded(setup, model, snapshot, items, offers)
-        return cls(
-            edition,
-            setup,
-            store.revision,
-            store.revision.watermark,
-            loaded,
-            origin,
-            described,
-            offers,
-            profiles,
-        )
+        return cls(edition, setup, store.revision, store.revision.watermark, loaded, origin, offers, profiles)
 
     @property
     def rules(self) -> Model:
@@ -91,21 +81,17 @@ class View:
 
     def changed(self, entries: Sequence[tuple[int, Entry]]) -> Self:
         """With these entries' changes to items and offers."""
-        changes, described, offers = [entry for _, entry in entries], self.described, self.offers
+        changes, offers = [entry for _, entry in entries], self.offers
         snapshot, items = self.loaded.snapshot, self.loaded.items()
-        if rows := [row for entry in changes for row in entry.items]:
-            described = changed_items(described, items["item_id"], changes)
-            snapshot, items = self._recatalogued(described, rows)
+        if any(entry.items for entry in changes):
+            items, catalog = self._recatalogued(changes)
+            profiles = profiles_of(self.profiles, snapshot.audience.labels.height, items, catalog)
+            snapshot = snapshot.with_catalog(catalog, profiles, self.setup.plan)
         if any(entry.offers for entry in changes):
             offers = changed_offers(offers, changes)
         loaded = _loaded(self.setup, self.loaded.model, snapshot, items, offers)
         return replace(
-            self,
-            catalog_revision=entries[-1][0],
-            loaded=loaded,
-            catalog_origin=None,
-            described=described,
-            offers=offers,
+            self, catalog_revision=entries[-1][0], loaded=loaded, catalog_origin=None, offers=offers
         )
 
     def profile_of(self, number: int, row: dict[str, Any]) -> Profiles:
@@ -117,23 +103,21 @@ class View:
 
         return self.own_profiles.get(number, work_out)
 
-    def _recatalogued(
-        self, described: pl.DataFrame, rows: list[dict[str, Any]]
-    ) -> tuple[Snapshot, pl.DataFrame]:
-        snapshot, plan, old = self.loaded.snapshot, self.setup.plan, self.loaded.items()
-        named = pl.Series([row["item_id"] for row in rows]).unique(maintain_order=True)
-        ids = pl.concat([old["item_id"], named.filter(~named.is_in(old["item_id"].implode()))])
+    def _recatalogued(self, changes: Sequence[Entry]) -> tuple[pl.DataFrame, Catalog]:
+        catalog, old = self.loaded.snapshot.catalog, self.loaded.items()
+        if (items := restocked_items(old, catalog.ids, changes)) is not None:
+            return items, restocked(catalog, items)
+        named = pl.Series([row["item_id"] for own in changes for row in own.items]).unique(
+            maintain_order=True
+        )
+        ids = pl.concat([old["item_id"], named.filter(pl.Series(catalog.ids.places(named) == NONE))])
         known = self.revision.rows.get("item_ids", 0)
+        described = changed_items(described_in(old), old["item_id"], changes)
         items = items_of(ids, described, self.setup.config.catalog.leave_out)
         # Histories name products, so a known item moves to another product only with the next snapshot.
         products = np.append(old["_product"][:known], items["_product"][known:])
         items = items.with_columns(_product=products[products])
-        only_stock = items["_described"].equals(old["_described"]) and all(
-            row.keys() - {"item_id"} <= STOCK_COLUMNS for row in rows
-        )
-        catalog = restocked(snapshot.catalog, items) if only_stock else catalog_of(items, plan)
-        profiles = profiles_of(self.profiles, snapshot.audience.labels.height, items, catalog)
-        return snapshot.with_catalog(catalog, profiles, plan), items
+        return items, catalog_of(items, self.setup.plan)
 
 
 def model_of(workspace: Path, edition: Edition, setup: Setup) -> Model:

@@ -176,5 +176,10 @@ def items_of(ids: pl.Series, described: pl.DataFrame, left_out: Sequence[str]) -
     )
 
 
+def described_in(items: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the store's catalog that `items_of` was given."""
+    return items.filter("_described").drop("_product", "_described", "_listed", "_left_out")
+
+
 def _row_for_each(ids: pl.Series, table: pl.DataFrame) -> pl.DataFrame:
     return ids.to_frame().join(table, on=ids.name, how="left", maintain_order="left")

@@ -66,7 +66,11 @@ class Snapshot(NamedTuple):
 
     def with_catalog(self, catalog: Catalog, profiles: Profiles, plan: Plan) -> "Snapshot":
         """The same past under a changed catalog, whose new items come last and have no events."""
-        items = catalog.labels.height
+        items, old = catalog.labels.height, self.catalog
+        if catalog.item_tokens is old.item_tokens and np.array_equal(
+            catalog.availability.published, old.availability.published
+        ):  # The charts read nothing else that a restocking changes.
+            return self._replace(catalog=catalog, profiles=profiles)
         sales, week_sales = with_unsold(self.sales, items), padded(self.week_sales, items, 0)
         return self._replace(
             catalog=catalog,
