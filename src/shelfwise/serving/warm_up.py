@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from shelfwise.api import requests as asks
 from shelfwise.candidates.business import BusinessConfig
 from shelfwise.candidates.requests import Requests
@@ -14,14 +16,21 @@ from shelfwise.serving.calls import Call
 from shelfwise.serving.composing import Guarded
 from shelfwise.serving.tail import Person
 from shelfwise.serving.view import View
+from shelfwise.snapshot.item_stats import item_stats
 from shelfwise.store.entries import Entry, LiveEvent
+
+FEWEST_OFFERED = 1000  # or items are made up, so that rows fill. In a large catalog that would take long.
 
 
 def warm_up(view: View) -> None:
     moment, name = now(), "warm-up"
-    made_up = [{"item_id": f"{name} {n}", "category": [name], "title": name} for n in range(4)]
-    view = view.changed([(0, Entry(moment, items=made_up))])
-    item = f"{name} 0"
+    snapshot, offered = view.loaded.snapshot, view.loaded.engine(moment).stock.popular
+    if len(offered) < FEWEST_OFFERED:
+        made_up = [{"item_id": f"{name} {n}", "category": [name], "title": name} for n in range(4)]
+        view, item = view.changed([(0, Entry(moment, items=made_up))]), f"{name} 0"
+    else:
+        item = snapshot.catalog.labels["item_id"][int(offered[0])]
+        item_stats(snapshot.sales[:1], snapshot.catalog.kin[:1], np.zeros(1, np.float32))  # for a new item
     liked = LiveEvent(None, name, name, item, "thumbs_up", DAY)
     messages: list[tuple[str, asks.Message]] = [
         ("page", asks.PageRequest(exclude=[item], location=(0, 0))),
