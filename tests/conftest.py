@@ -108,10 +108,11 @@ def database(request, monkeypatch):
 
 
 @pytest.fixture
-def serve(tmp_path_factory):
+def serve(tmp_path_factory, monkeypatch):
     """Serve a workspace in this process, with upkeep done by hand."""
     from tests.live import Live
 
+    monkeypatch.setattr("shelfwise.serving.service.CATALOG_PATIENCE", 60)  # however slow the machine is
     with ExitStack() as stack:
         yield lambda workspace, *more, **named: Live(
             workspace, tmp_path_factory.mktemp("run"), stack, *more, **named

@@ -136,7 +136,9 @@ def test_promoting_and_rolling_back_with_reasons(admin, stage, bar):
 
 
 def test_users_text_stays_text_in_pages_and_downloads(admin, stage, bar):
-    answer = stage.client.page(MARKUP, row_kinds=["top_picks", "buy_again", "category"])
+    kinds = ["top_picks", "buy_again", "category"]
+    # A page goes out without its prompt when the disk is slow.
+    answer = eventually(lambda: (own := stage.client.page(MARKUP, row_kinds=kinds)).survey and own)
     stage.client.send([Event(user_id=MARKUP, item_id=ODD_ID, type="click", request_id=answer.request_id)])
     stage.client.answer(answer.survey.prompt_id, 1, text=FORMULA + MARKUP)
     [rejected] = bar.inspect.rejected()

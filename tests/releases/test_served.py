@@ -283,7 +283,7 @@ def test_the_whole_ladder_over_http_with_virtual_users(tmp_path):
         return shop.releases.status()["trial"]
 
     with Server(shop, "--workers", 2) as server, Client(server.url, server.key) as client:
-        assert f"The candidate {candidate} is waiting" in server.log.read_text()
+        eventually(lambda: f"The candidate {candidate} is waiting" in server.log.read_text())
 
         def after_visits(check):
             eventually(

@@ -50,10 +50,11 @@ def test_two_workers_swap_under_load_agree_on_metrics_and_drain(database, own_co
     configure(own_copy, "[serving]\nrefresh_seconds = 0.1")
     with Server(own_copy, "--workers", 2, "--model", own_copy.status().candidate) as server:
         server.http.headers["Connection"] = "close"  # So that each request may go to either worker.
-        pages = []
+        pages, deadline = [], time.monotonic() + 180
 
         def browse(user):
             while server.metric("shelfwise_swaps_total") < 6:
+                assert time.monotonic() < deadline
                 pages.append(before := server.post("page", user_id=user))
                 server.send(event(user, ids_in(before)[0], "dismiss"))
                 pages.append(after := server.post("page", user_id=user))
@@ -151,6 +152,13 @@ def test_a_refusal_that_leaves_a_body_unread_does_not_cost_the_next_request(bar)
             assert server.http.get("/readyz").is_success
         unknown = server.http.post("/v1/similar", json={"item_ids": ["kite"]})
         assert (unknown.status_code, unknown.headers.get("Connection")) == (404, None)
+
+        (bar.folder / "keys.json").write_text("{")
+        for path in "/v1/events", "/dashboard/sign-in":
+            refused = server.http.post(path, data={"key": server.key})
+            assert (refused.status_code, refused.headers.get("Connection")) == (503, "close")
+            assert "keys.json" not in refused.text
+        assert "keys.json" in server.log.read_text()
 
 
 def test_schemathesis_finds_no_fault(bar, tmp_path):

@@ -68,7 +68,7 @@ def test_another_composer_answers_for_one_that_fails_or_hangs(learned, monkeypat
     composing._last_seconds.clear()
     with monkeypatch.context() as patch:
         patch.setitem(
-            COMPOSERS, "expected", fail if reason == "composer_failed" else lambda *_: released.wait()
+            COMPOSERS, "expected", fail if reason == "composer_failed" else lambda *_: released.wait(60)
         )
         page = assert_falls_back(learned, reason)
         released.set()

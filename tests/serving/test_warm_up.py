@@ -9,7 +9,7 @@ from shelfwise import Workspace
 from shelfwise.serving.warm_up import FEWEST_OFFERED
 from tests.live import Worker, event
 from tests.servers import eventually
-from tests.worlds import catalog
+from tests.worlds import FEW_TREES, catalog, configure
 
 
 def kernels_loaded_by_requests(folder, edition_path, model):
@@ -32,8 +32,10 @@ def kernels_loaded_by_requests(folder, edition_path, model):
 
 @pytest.mark.parametrize("more_items", [1, FEWEST_OFFERED])
 def test_no_request_waits_for_a_kernel(own_copy, serve, more_items):
+    configure(own_copy, FEW_TREES)
+    model = own_copy.train("als").model
     own_copy.import_data(items=catalog([(f"tin {n}", "Tin") for n in range(more_items)], "title"))
-    live = serve(own_copy, model=(model := own_copy.status().candidate), serving="")
+    live = serve(own_copy, model=model, serving="")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         assert (
             fresh.submit(kernels_loaded_by_requests, own_copy.folder, live._edition_path, model).result()

@@ -51,7 +51,7 @@ def run_demo(keep: Path | None, only_check: bool) -> None:
             _say(*check(stage))
         else:
             _say("Every screen has content now. Ctrl-C ends the demo.")
-            threading.Event().wait()
+            _await(threading.Event())
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def filled(workspace: Workspace, stage: Stage, compared: Sequence[str]) -> Itera
         _say(
             workspace.compare(compared).verdict, "Virtual users are shopping. All that they do is simulated."
         )
-        crowds.rushed.wait()
+        _await(crowds.rushed)
         if crowds.error:
             raise crowds.error
         _say("Training again, with their impressions and their survey answers.")
@@ -76,6 +76,12 @@ def filled(workspace: Workspace, stage: Stage, compared: Sequence[str]) -> Itera
     finally:
         if crowds.is_alive():
             crowds.stop()
+
+
+def _await(event: threading.Event) -> None:
+    """It wakes now and then, to handle a signal that another thread took."""
+    while not event.wait(1):
+        pass
 
 
 def _say(*lines: str) -> None:

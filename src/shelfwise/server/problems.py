@@ -29,10 +29,14 @@ STATUSES: dict[type[Exception], int] = {
     UnavailableError: 503,
     OSError: 503,
 }
-HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "1"}}
-# An HTTPException refuses a request before its body is read. Granian then ends the connection, at times
-# without saying so, and the caller's next request on it would be lost.
+# An HTTPException, or a 503 for keys that can't be read, comes before the request's body is read. Granian
+# then ends the connection, at times without saying so, and the caller's next request on it would be lost.
 CLOSING = {"Connection": "close"}
+HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "60"},
+    503: {"Retry-After": "1"} | CLOSING,
+}
 LONGEST_DETAIL = 1000
 
 

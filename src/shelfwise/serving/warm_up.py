@@ -25,24 +25,25 @@ FEWEST_OFFERED = 1000  # or items are made up, so that rows fill. In a large cat
 def warm_up(view: View) -> None:
     moment, name = now(), "warm-up"
     snapshot, offered = view.loaded.snapshot, view.loaded.engine(moment).stock.popular
+    items = snapshot.catalog.labels["item_id"].gather(offered[:1]).to_list()
     if len(offered) < FEWEST_OFFERED:
         made_up = [{"item_id": f"{name} {n}", "category": [name], "title": name} for n in range(4)]
-        view, item = view.changed([(0, Entry(moment, items=made_up))]), f"{name} 0"
-    else:
-        item = snapshot.catalog.labels["item_id"][int(offered[0])]
-        item_stats(snapshot.sales[:1], snapshot.catalog.kin[:1], np.zeros(1, np.float32))  # for a new item
-    liked = LiveEvent(None, name, name, item, "thumbs_up", DAY)
+        view = view.changed([(0, Entry(moment, items=made_up))])
+        items.append(f"{name} 0")
+    else:  # Adding an item needs its kernels.
+        item_stats(snapshot.sales[:1], snapshot.catalog.kin[:1], np.zeros(1, np.float32))
+    liked = tuple(LiveEvent(None, name, name, item, "thumbs_up", DAY) for item in items)
     messages: list[tuple[str, asks.Message]] = [
-        ("page", asks.PageRequest(exclude=[item], location=(0, 0))),
+        ("page", asks.PageRequest(exclude=items, location=(0, 0))),
         ("recommendations", asks.ListRequest()),
-        ("similar", asks.SimilarRequest(item_ids=[item])),
-        ("rerank", asks.RerankRequest(item_ids=[item])),
+        ("similar", asks.SimilarRequest(item_ids=items)),
+        ("rerank", asks.RerankRequest(item_ids=items)),
         ("nearby", asks.NearbyRequest(location=(0, 0))),
         ("onboarding", asks.OnboardingRequest()),
     ]
     for model in view.loaded.model, view.rules:
         for route, asked in messages:
-            call = Call(view, asked, Person(0, name, name, (name,), (liked,)), "home", moment, 1)
+            call = Call(view, asked, Person(0, name, name, (name,), liked), "home", moment, 1)
             call.model, call.composer = model, Guarded(view.setup.config.pages.compose, None)
             with suppress(InputError):  # There may be no offers.
                 KINDS[route].answer(call)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from shelfwise.core.errors import InputError, UnavailableError
 from shelfwise.core.files import Watched
 from shelfwise.store.keys import NAME, Key, hash_of, read_keys
 
@@ -22,7 +23,11 @@ class Signer:
 
     def __init__(self, workspace: Path, secret: Callable[[], bytes] = bytes) -> None:
         def valid() -> tuple[dict[str, Key], dict[str, str]]:
-            keys = {hashed: key for hashed, key in read_keys(workspace).by_hash.items() if not key.revoked}
+            try:
+                stored = read_keys(workspace).by_hash
+            except InputError as error:  # It is no fault of a caller's, who must not learn the file's path.
+                raise UnavailableError(str(error)) from error
+            keys = {hashed: key for hashed, key in stored.items() if not key.revoked}
             return keys, {key.id: hashed for hashed, key in keys.items()}
 
         self._keys, self._secret = Watched(workspace / NAME, valid), secret
