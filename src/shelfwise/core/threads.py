@@ -1,9 +1,11 @@
 """Running kernels side by side."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from operator import call
 from typing import Any, TypeVar
 
@@ -34,9 +36,11 @@ def in_parallel(work: Callable[[JobT], ResultT], jobs: Iterable[JobT]) -> Iterat
 
 
 def side_by_side(*works: Callable[[], Any]) -> list[Any]:
-    return list(in_parallel(call, works))
+    """A thread that is one of several does them in turn, since more would only take more memory."""
+    is_alone = threading.current_thread() is threading.main_thread()
+    return list(in_parallel(call, works) if is_alone else map(call, works))
 
 
 def in_stretches(work: Callable[[slice], object], length: int) -> None:
     """For work that fills its own stretch of a long array."""
-    list(in_parallel(work, (slice(start, start + STRETCH) for start in range(0, length, STRETCH))))
+    side_by_side(*(partial(work, slice(start, start + STRETCH)) for start in range(0, length, STRETCH)))
