@@ -163,6 +163,21 @@ def test_a_new_offer_is_given_what_is_known_of_its_venue(bar, serve):
     assert (venue["venue_name"], venue["price"]) == ("The Tilted Heron", None)
 
 
+def test_offers_follow_their_items_as_those_come_and_go(bar, serve):
+    live = serve(bar)
+
+    def venues():
+        return [own["venue_id"] for own in live.post("nearby", item_id="mead", location=BERLIN)["venues"]]
+
+    live.put("offers", [{"item_id": "mead", "venue_id": "tilted-heron"}])
+    live.put("items", [{"item_id": "mead", "title": "Mead"}])
+    assert venues() == ["tilted-heron"]
+    live.put("items", [{"item_id": "mead", "hidden": True}])
+    assert venues() == []
+    live.put("items", [{"item_id": "mead", "hidden": False}])
+    assert venues() == ["tilted-heron"]
+
+
 def test_the_config_is_followed_and_a_broken_one_is_not(own_copy, serve):
     live = serve(own_copy)
     best = ids_in(live.post("page", user_id="u1"))[0]

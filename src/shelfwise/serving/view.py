@@ -31,6 +31,7 @@ from shelfwise.store.manifest import Revision
 from shelfwise.store.records import Edition
 from shelfwise.store.schema import PROFILE_SCHEMA
 from shelfwise.store.store import Store
+from shelfwise.venues.offers import Offers
 
 PROFILES_KEPT = 256
 
@@ -66,7 +67,7 @@ class View:
         else:
             items = items_of(snapshot.catalog.labels["item_id"], store.items(), snapshots.scope.left_out)
         profiles = read_profiles(store, snapshot.audience.labels["user_id"])
-        loaded = _loaded(setup, model, snapshot, items, offers)
+        loaded = _loaded(setup, model, snapshot, items, offers_of(offers, items))
         return cls(edition, setup, store.revision, store.revision.watermark, loaded, origin, offers, profiles)
 
     @property
@@ -76,7 +77,7 @@ class View:
 
     def under(self, edition: Edition, setup: Setup, model: Model) -> Self:
         """The same data for another release, whose plan must be the same."""
-        loaded = _loaded(setup, model, self.loaded.snapshot, self.loaded.items(), self.offers)
+        loaded = _loaded(setup, model, self.loaded.snapshot, self.loaded.items(), self.loaded.offers)
         return replace(self, edition=edition, setup=setup, loaded=loaded)
 
     def changed(self, entries: Sequence[tuple[int, Entry]]) -> Self:
@@ -89,7 +90,9 @@ class View:
             snapshot = snapshot.with_catalog(catalog, profiles, self.setup.plan)
         if any(entry.offers for entry in changes):
             offers = changed_offers(offers, changes)
-        loaded = _loaded(self.setup, self.loaded.model, snapshot, items, offers)
+        is_indexed = offers is self.offers and items["_product"].equals(self.loaded.items()["_product"])
+        indexed = self.loaded.offers if is_indexed else offers_of(offers, items)
+        loaded = _loaded(self.setup, self.loaded.model, snapshot, items, indexed)
         return replace(
             self, catalog_revision=entries[-1][0], loaded=loaded, catalog_origin=None, offers=offers
         )
@@ -135,9 +138,7 @@ def snapshots_of(workspace: Path, edition: Edition) -> SnapshotFolder:
 
 
 def _loaded(
-    setup: Setup, model: Model, snapshot: Snapshot, items: pl.DataFrame, offers: pl.DataFrame
+    setup: Setup, model: Model, snapshot: Snapshot, items: pl.DataFrame, offers: Offers | None
 ) -> Loaded:
     config = config_under(setup.release, setup.config)
-    return Loaded(
-        config, model, snapshot, lambda: items, lambda: offers_of(offers, items), setup.forced_composer
-    )
+    return Loaded(config, model, snapshot, lambda: items, lambda: offers, setup.forced_composer)
